@@ -1,4 +1,4 @@
-/* The camera, as gtlab/scene/compiled.py works it out for one image size.
+/* The camera, as gtlab/scene/compiled/ works it out for one image size.
 
    Its rays start on a plane across the view, at the near plane or just short of the scene, so that
    the rays of a distant camera are as exact as those of a close one. Depths count from that plane,

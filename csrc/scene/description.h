@@ -1,4 +1,4 @@
-/* A scene as gtlab/scene/compiled.py hands it over: tables of plain records, and buffers that they
+/* A scene as gtlab/scene/compiled/ hands it over: tables of plain records, and buffers that they
    name by index (-1 for none). Python owns all of this memory, and keeps it alive and unchanged.
 
    Lengths are recentred and scaled so that the scene's radius is near 1. Radiance is in units of

@@ -46,7 +46,7 @@ void facet_of(const Description *d, int32_t index, int32_t face, Facet *facet) {
     }
     Span span = span_of(d, shape, face);
     Double3 across = d3_cross(span.u, span.v), normal = d3_unit(across, (Double3){0, 0, 1});
-    double middle = shape->flags & SHAPE_PARALLELOGRAMS ? 1.0 / 2 : 1.0 / 3;
+    double middle = centroid_weight(shape->flags);
     if (shape->flags & SHAPE_MIRRORED) normal = d3_scale(normal, -1);
     d3_store(normal, facet->normal);
     facet->level = (float)d3_dot(normal, span.corner);

@@ -27,6 +27,11 @@ typedef struct {
     Double3 corner, u, v;
 } Span;
 
+/* A flat piece's centroid is at corner + weight (u + v), given its shape's flags. */
+static inline double centroid_weight(int32_t flags) {
+    return flags & SHAPE_PARALLELOGRAMS ? 1.0 / 2 : 1.0 / 3;
+}
+
 Span span_of(const Description *description, const Shape *shape, int32_t face);
 
 void facet_of(const Description *description, int32_t shape, int32_t face, Facet *facet);

@@ -38,7 +38,9 @@ INLINE void load_sources(const Sampling *sampling, int kind, Int index, SourceLa
 }
 
 INLINE Vec3 centre_of(const SourceLanes *source) {
-    Real middle = pick(has(source->flags, SHAPE_PARALLELOGRAMS), real(1.0F / 2), real(1.0F / 3));
+    Real middle =
+        pick(has(source->flags, SHAPE_PARALLELOGRAMS),
+             real((float)centroid_weight(SHAPE_PARALLELOGRAMS)), real((float)centroid_weight(0)));
     return along(source->corner, add(source->u, source->v), middle);
 }
 

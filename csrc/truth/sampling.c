@@ -118,7 +118,7 @@ static bool build_tree(LightList *list, const double *weights, double sum) {
         int32_t sides = source->flags & (SHAPE_EMITS_FRONT | SHAPE_EMITS_BACK);
         bool is_flat = d3_length(d3(source->normal)) > 0;
         double power = larger(1e9 * weights[i] / sum, 1e-9) * (sides == SHAPE_EMITS_BACK ? -1 : 1);
-        double middle = source->flags & SHAPE_PARALLELOGRAMS ? 1.0 / 2 : 1.0 / 3;
+        double middle = centroid_weight(source->flags);
         d3_store(d3_along(d3(source->corner), d3_add(d3(source->u), d3(source->v)), middle),
                  leaves[i].centre);
         d3_store(d3_scale(is_flat ? d3(source->normal) : (Double3){0, 0, 1}, power),
