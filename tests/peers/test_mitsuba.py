@@ -48,6 +48,21 @@ def q_moved(scale, offset):
     return gt.Scene([floor(transform=transform), lamp(transform=transform)], [], camera)
 
 
+def in_tiles(count, **more):
+    """The lamp as count² tiles. Their radiance is odd about the centre, around a mean of 1."""
+    step, half = 1 / count, (count - 1) / 2
+    return [
+        lamp(
+            corner=(i * step - 0.5, 1, j * step - 0.5),
+            u=(step, 0, 0),
+            v=(0, 0, step),
+            emission=1 + np.array([i - half, j - half, half - i]) * 2 * step,
+            **more,
+        )
+        for i, j in np.ndindex(count, count)
+    ]
+
+
 def under_sky_image(columns, normal):
     image = np.zeros((8, 256, 3))
     image[:, columns] = 1
@@ -62,6 +77,7 @@ def is_near(estimate, expected):
 
 
 SUN = gt.Sun((0, 1, 0), 1)
+FLIP = [[1, 0, 0, 0], [0, -1, 0, 2], [0, 0, 1, 0], [0, 0, 0, 1]]
 WHITE_FLOOR = floor(gt.Diffuse(1))
 FOG = gt.Medium(0, 1, bounds=[(-1, -1, -1), (1, 1, 1)])
 ALONG_Z = gt.Camera.look_at((0, 0, 3), (0, 0, 0), fov_y=0.01)
@@ -83,6 +99,12 @@ KNOWN = {
     "Q facing away": (on_floor(shapes=[lamp(emit_from="back")]), 0),
     "Q half there": (on_floor(shapes=[lamp(material=gt.Diffuse(0, opacity=0.5))]), Q / 2),
     "Q textured": (on_floor(shapes=[lamp(emission=gt.Texture([[0.0, 1.0]]))]), Q / 2),
+    "Q in tiles": (on_floor(shapes=in_tiles(20)), Q),
+    "Q in tiles, half there": (
+        on_floor(shapes=in_tiles(4, material=gt.Diffuse(0, opacity=0.5))),
+        Q / 2,
+    ),
+    "Q in tiles, facing away": (on_floor(shapes=in_tiles(4, transform=FLIP)), 0),
     "hidden Q": (
         gt.Scene([floor(), lamp(visible=False)], [], DOWN.replace(eye=(0, 3, 0))),
         Q,
@@ -191,6 +213,15 @@ def test_the_scalar_variant_renders_what_needs_no_plugin():
     assert is_near(mitsuba.render(q_moved(1, 0), (4, 4), 256, variant="scalar_rgb"), Q)
     with pytest.raises(gt.Error, match="Phong needs the LLVM variant"):
         mitsuba.render(KNOWN["Phong"][0], (4, 4), 1, variant="scalar_rgb")
+
+
+@pytest.mark.parametrize("variant", ["llvm_ad_rgb", "scalar_rgb"])
+def test_many_lamps_are_sampled_by_their_power(variant):
+    faint = [lamp(corner=(x, 9, 0), emission=1e-9) for x in range(300)]
+    scene = on_floor(shapes=[*faint, lamp()])
+    estimate = mitsuba.render(scene, (4, 4), 256, variant=variant, sampler="independent")
+    assert is_near(estimate, Q)
+    assert estimate.frame_mean()[1].max() < 0.01 * Q  # Picked evenly, it would be about 0.03 Q.
 
 
 @pytest.mark.parametrize("sampler", ["independent", "multijitter", "orthogonal"])

@@ -47,6 +47,11 @@ def lit_by(light):
 
 GOLD = {"eta": (0.14, 0.37, 1.44), "k": (3.98, 2.39, 1.6)}
 BOUNDS = [(-1, -0.5, -1), (1, 1.5, 1)]
+LAMPS = [
+    gt.Box(lo, lo + 0.05 + 0.2 * size, emission=9 * glow**2)
+    for place, size, glow in np.random.default_rng(6).random((20, 3, 3))
+    for lo in [place * (1.6, 0.9, 1.6) + (-0.9, 0.1, -0.9)]
+]
 
 FEATURES = {
     "Phong": wearing(gt.Phong((0.1, 0.2, 0.3), 0.6, 40)),
@@ -89,6 +94,8 @@ FEATURES = {
     "back emitter": stage(CARD.replace(emission=3, emit_from="back")),
     "sphere emitter": stage(BALL.replace(emission=(1, 2, 3))),
     "smooth emitter": stage(gem(emission=2, transform=MIRROR)),
+    "many lamps": stage(*LAMPS),
+    "many lamps in fog": stage(*LAMPS, medium=gt.Medium(0.1, 0.3, bounds=BOUNDS)),
     "hidden": stage(BALL.replace(visible=False), lights=[SKY.replace(visible=False)]),
     "point": lit_by(gt.PointLight((1, 2, 1), (5, 4, 3))),
     "spot": lit_by(gt.SpotLight(

@@ -241,3 +241,50 @@ class SidedArea(mi.Emitter):
     def pdf_direction(self, it: Any, ds: Any, active: Any = True) -> Any:
         density = self.get_shape().pdf_position(ds, active) * ds.dist**2 / abs(dr.dot(ds.d, ds.n))
         return dr.select(dr.isfinite(density), density, 0)
+
+
+class Lamps(mi.Emitter):
+    """One area light over a mesh of many lamps, whose faces it picks by their power.
+
+    Parameters
+    ----------
+    faces : array of shape (m, 12)
+        A corner, the two edges from it, the UVs, and the face's share of the power.
+    lamps : array of shape (n, 4)
+        Radiance, and the density by area of the lamp's points. Lamp i has the UVs (i % 256,
+        i // 256) all over, since a hit reaches `pdf_direction` with its UVs but without its face.
+    """
+
+    def __init__(self, faces: Any, lamps: Any) -> None:
+        super().__init__(mi.Properties())
+        self.m_flags = mi.EmitterFlags.Surface | mi.EmitterFlags.SpatiallyVarying
+        self.faces, self.lamps = mi.Float(faces.ravel()), mi.Float(lamps.ravel())
+        self.choice = mi.DiscreteDistribution(mi.Float(faces[:, 11].copy()))
+
+    def _lamp(self, uv: Any, active: Any) -> tuple[Any, Any]:
+        index = mi.UInt32(uv.x + 0.5) + 256 * mi.UInt32(uv.y + 0.5)
+        *radiance, density = dr.gather(mi.Vector4f, self.lamps, index, active)
+        return mi.Color3f(*radiance), density
+
+    def eval(self, si: Any, active: Any = True) -> Any:
+        return self._lamp(si.uv, active & (si.wi.z > 0))[0]
+
+    def eval_direction(self, it: Any, ds: Any, active: Any = True) -> Any:
+        return self._lamp(ds.uv, active & (dr.dot(ds.d, ds.n) < 0))[0]
+
+    def sample_direction(self, it: Any, u: Any, active: Any = True) -> tuple[Any, Any]:
+        face, rest = self.choice.sample_reuse(u.y, active)
+        row = dr.gather(mi.ArrayXf, self.faces, face, active, shape=(12, dr.width(face)))
+        corner, first, second = (mi.Vector3f(row[i], row[i + 1], row[i + 2]) for i in (0, 3, 6))
+        a, b = mi.warp.square_to_uniform_triangle(mi.Point2f(u.x, rest))
+        ds = dr.zeros(mi.DirectionSample3f)
+        ds.p, ds.n = corner + a * first + b * second, dr.normalize(dr.cross(first, second))
+        ds.d, ds.dist = dr.normalize(ds.p - it.p), dr.norm(ds.p - it.p)
+        ds.uv, ds.time, ds.emitter = mi.Point2f(row[9], row[10]), it.time, mi.EmitterPtr(self)
+        ds.pdf = self.pdf_direction(it, ds, active)
+        return ds, dr.select(ds.pdf > 0, self.eval_direction(it, ds, active) / ds.pdf, 0)
+
+    def pdf_direction(self, it: Any, ds: Any, active: Any = True) -> Any:
+        cosine = -dr.dot(ds.d, ds.n)
+        density = self._lamp(ds.uv, active)[1] * ds.dist**2 / cosine
+        return dr.select((cosine > 0) & dr.isfinite(density), density, 0)

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from gtlab.peers.mitsuba import materials
 from gtlab.peers.mitsuba.materials import Look
 from gtlab.peers.mitsuba.placement import Placement
-from gtlab.peers.mitsuba.runtime import modules
+from gtlab.peers.mitsuba.runtime import SCALAR, modules
 from gtlab.peers.mitsuba.textures import load, plugin, product, texture
 from gtlab.scene.shapes import Polygonal, Shape, Sphere
 from gtlab.scene.texture import Texture
+
+CROWD = 16  # From this many, lamps of one look are sampled by power.
 
 # The world's directions of the axes of Mitsuba's sphere, whose pole is z, as columns.
 _SPHERE_AXES = np.array([[-1.0, 0, 0], [0, 0, 1], [0, 1, 0]])
@@ -32,32 +34,77 @@ def _needs_uvs(shape: Shape) -> bool:
     return bool(material.textures or material.needs_tangent or isinstance(shape.emission, Texture))
 
 
+def _is_lamp(shape: Shape) -> bool:
+    """Whether it is flat, glows evenly from its front, and leaves its UVs free."""
+    is_flat = isinstance(shape, Polygonal)
+    return shape.emits and is_flat and has_stock_emitter(shape) and not _needs_uvs(shape)
+
+
 def translate(shapes: Sequence[Shape], placement: Placement) -> list[tuple[Any, bool]]:
     """Mitsuba's shapes, each with whether the camera sees it."""
     bsdf = cache(materials.bsdf)
     groups: dict[object, list[Any]] = defaultdict(list)
     for index, shape in enumerate(shapes):
-        is_alone = shape.emits or not isinstance(shape, Polygonal)
-        groups[index if is_alone else (Look.of(shape), shape.visible, _has_uvs(shape))] += [shape]
+        if _is_lamp(shape) or (isinstance(shape, Polygonal) and not shape.emits):
+            groups[Look.of(shape), shape.visible, _has_uvs(shape), shape.emits].append(shape)
+        else:
+            groups[index].append(shape)
     result = []
     for group in groups.values():
         first = group[0]
         parts = {"bsdf": bsdf(Look.of(first))}
-        if first.emits:
-            parts["emitter"] = _emitter(first)
-        if isinstance(first, Sphere):
-            result.append((_sphere(first, parts, placement), first.visible))
-        elif (mesh := _mesh(group, parts, placement)) is not None:
-            result.append((mesh, first.visible))
+        if not first.emits:
+            made = [_surface(group, parts, placement)]
+        elif len(group) >= CROWD:
+            made = _crowd(group, parts, placement)
+        else:
+            made = [_surface([s], parts | {"emitter": _emitter(s)}, placement) for s in group]
+        result += [(each, first.visible) for each in made if each is not None]
     return result
 
 
-def _emitter(shape: Shape) -> Any:
+def _crowd(lamps: list[Polygonal], parts: dict[str, Any], placement: Placement) -> list[Any]:
+    """Many lamps, sampled by power. Together they get as many samples as one other emitter.
+
+    The LLVM variant would trace and call each lamp's emitter by itself, so there they share one.
+    """
+    vertices, faces, lamp_of_vertex = _joined(lamps, placement)
+    lamp_of_face = lamp_of_vertex[faces[:, 0]]
+    a, b, c = vertices[faces.T].astype(float)
+    radiance = np.array([lamp.emission for lamp in lamps]) * materials.opacity(Look.of(lamps[0]))
+    brightness = radiance.mean(axis=1)
+    powers = brightness[lamp_of_face] * np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+    if (total := powers.sum()) == 0:
+        return [_mesh(lamps, parts, placement)]
+    if modules()[0].variant() == SCALAR:
+        weights = np.bincount(lamp_of_face, powers / total).tolist()
+        return [
+            _mesh([lamp], parts | {"emitter": _emitter(lamp, weight)}, placement)
+            for lamp, weight in zip(lamps, weights, strict=True)
+        ]
+    uvs = np.column_stack(np.divmod(np.arange(len(lamps)), 256)[::-1])
+    emitter = plugin(
+        "Lamps",
+        np.column_stack([a, b - a, c - a, uvs[lamp_of_face], powers / total]),
+        np.column_stack([radiance, brightness / total]),
+    )
+    return [_mesh(lamps, parts | {"emitter": emitter}, placement, uvs[lamp_of_vertex])]
+
+
+def _emitter(shape: Shape, weight: float = 1.0) -> Any:
     share = materials.opacity(Look.of(shape))
     if has_stock_emitter(shape):
-        return load({"type": "area", "radiance": texture(np.array(shape.emission) * share)})
+        radiance = texture(np.array(shape.emission) * share)
+        return load({"type": "area", "radiance": radiance, "sampling_weight": weight})
     share = texture(share) if isinstance(share, float) else share
     return plugin("SidedArea", product(texture(shape.emission), share), shape.emit_from)
+
+
+def _surface(group: list[Any], parts: dict[str, Any], placement: Placement) -> Any:
+    if isinstance(group[0], Sphere):
+        return _sphere(group[0], parts, placement)
+    uvs = np.concatenate([shape.triangles.uvs for shape in group]) if _has_uvs(group[0]) else None
+    return _mesh(group, parts, placement, uvs)
 
 
 def _sphere(sphere: Sphere, parts: dict[str, Any], placement: Placement) -> Any:
@@ -100,13 +147,22 @@ def _attributes(shape: Polygonal) -> dict[str, NDArray[Any]]:
     return result
 
 
-def _mesh(group: list[Polygonal], parts: dict[str, Any], placement: Placement) -> Any:
+def _joined(group: list[Polygonal], placement: Placement) -> tuple[NDArray[Any], ...]:
+    """The vertices and faces of all of `group`, and each vertex's shape as an index into it."""
+    worlds = [shape.world_triangles() for shape in group]
+    counts = [len(points) for points, _ in worlds]
+    starts = np.cumsum([0, *counts[:-1]])
+    vertices = placement.points(np.concatenate([points for points, _ in worlds])).astype(np.float32)
+    faces = np.concatenate([f + start for (_, f), start in zip(worlds, starts, strict=True)])
+    return vertices, faces, np.repeat(np.arange(len(group)), counts)
+
+
+def _mesh(
+    group: list[Polygonal], parts: dict[str, Any], placement: Placement, uvs: Any = None
+) -> Any:
     """One mesh from the shapes of `group`, or None for an emitter that has no area."""
     mi, _ = modules()
-    worlds = [shape.world_triangles() for shape in group]
-    starts = np.cumsum([0] + [len(points) for points, _ in worlds])
-    vertices = placement.points(np.concatenate([points for points, _ in worlds])).astype(np.float32)
-    faces = np.concatenate([f + start for (_, f), start in zip(worlds, starts[:-1], strict=True)])
+    vertices, faces, _ = _joined(group, placement)
     if "emitter" in parts:
         a, b, c = vertices[faces.T]
         if not np.cross(b - a, c - a).any():
@@ -114,7 +170,7 @@ def _mesh(group: list[Polygonal], parts: dict[str, Any], placement: Placement) -
     properties = mi.Properties()
     for name, part in parts.items():
         properties[name] = part
-    has_uvs = _has_uvs(group[0])
+    has_uvs = uvs is not None
     mesh = mi.Mesh("mesh", len(vertices), len(faces), properties, has_vertex_texcoords=has_uvs)
     attributes = [_attributes(shape) for shape in group]
     for name in attributes[0]:
@@ -124,7 +180,6 @@ def _mesh(group: list[Polygonal], parts: dict[str, Any], placement: Placement) -
     buffers["vertex_positions"] = vertices.ravel()
     buffers["faces"] = faces.astype(np.uint32).ravel()
     if has_uvs:
-        uvs: Any = [shape.triangles.uvs for shape in group]
-        buffers["vertex_texcoords"] = np.concatenate(uvs).ravel()
+        buffers["vertex_texcoords"] = uvs.astype(np.float32).ravel()
     buffers.update()
     return mesh
