@@ -59,6 +59,26 @@ def positive(name: str, value: object, high: float = math.inf) -> float:
     return number(name, result, 0, high)
 
 
+def share(name: str, value: object) -> float:
+    """A fraction below 1, or a percentage such as "2%" or "150%".
+
+    A bare 2 may be meant as 2%, and as 200% it would allow nearly anything.
+    """
+    if not isinstance(value, str):
+        result = number(name, value, 0)
+        if result >= 1:
+            raise ArgumentError(
+                f"{name} {result:g} is ambiguous: write {result / 100:g} or '{result:g}%',"
+                f" or else '{100 * result:g}%'"
+            )
+        return result
+    try:
+        result = float(value.removesuffix("%"))
+    except ValueError:
+        raise ArgumentError(f"{name} must be a number or a percentage, got {show(value)}") from None
+    return number(name, result, 0) / 100 if value.endswith("%") else share(name, result)
+
+
 def integer(name: str, value: object, low: int = 0, high: float = math.inf) -> int:
     """A whole number in [`low`, `high`]."""
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):

@@ -2,7 +2,7 @@
 
 import argparse
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -35,10 +35,10 @@ def limit_settings(args: argparse.Namespace) -> dict[str, Any]:
     return {
         "regions": {name: _region(text) for name, text in map(named_region, args.region)},
         "ignore": [_region(text) for text in args.ignore],
-        "tolerance": _limits("--tolerance", args.tolerance, share),
-        "absolute": _limits("--absolute", args.absolute, number),
-        "max_rmse": _limits("--max-rmse", args.max_rmse, number),
-        "tile_tolerance": args.tile_tolerance and share("--tile-tolerance", args.tile_tolerance),
+        "tolerance": _by_region(args.tolerance),
+        "absolute": _radiances("--absolute", args.absolute),
+        "max_rmse": _radiances("--max-rmse", args.max_rmse),
+        "tile_tolerance": args.tile_tolerance,
         "tile": args.tile,
         "deterministic": args.deterministic,
     }
@@ -71,22 +71,14 @@ def _region(text: str) -> Any:
     return text
 
 
-def _limits(option: str, texts: list[str], read: Callable[[str, str], float]) -> dict[str, float]:
-    parts = (text.rpartition("=") for text in texts)
-    return {name or "frame": read(option, value) for name, _, value in parts}
+def _by_region(texts: list[str]) -> dict[str, str]:
+    return {name or "frame": value for name, _, value in (text.rpartition("=") for text in texts)}
 
 
-def number(option: str, text: str) -> float:
-    """0.01 or 1% as 0.01."""
+def _radiances(option: str, texts: list[str]) -> dict[str, float]:
     try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+        return {name: float(value) for name, value in _by_region(texts).items()}
     except ValueError:
-        raise ArgumentError(f"{option} must be a number or a percentage, got {text!r}") from None
-
-
-def share(option: str, text: str) -> float:
-    """A relative `number`. A bare 2 may be meant as 2%, and as 200% it passes nearly anything."""
-    value = number(option, text)
-    if value >= 1 and not text.endswith("%"):
-        raise ArgumentError(f"{option} {text} is ambiguous: write {text}% or {100 * value:g}%")
-    return value
+        raise ArgumentError(
+            f"{option} must be a number, in radiance, got {' '.join(texts)!r}"
+        ) from None

@@ -55,8 +55,6 @@ def run(args: argparse.Namespace) -> int:
     outputs = [(args.output, (".json",)), (args.report, (".html",))]
     measuring.check_outputs(outputs, [args.source, args.truth, args.check])
     settings = {name: getattr(args, name) for name in _CHOOSING if getattr(args, name) is not None}
-    if "tolerance" in settings:
-        settings["tolerance"] = measuring.share("--tolerance", args.tolerance)
     if Path(args.source).suffix.lower() != ".json":
         image = args.truth or args.check
         size = args.size or (gt.read_image(image).shape[1::-1] if image else (640, 360))

@@ -10,7 +10,7 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from gtlab import atomic
+from gtlab import atomic, checks
 from gtlab.cli import measuring, options
 from gtlab.errors import ArgumentError
 from gtlab.images.write import write_image
@@ -51,7 +51,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("long renders")
     group.add_argument(
         "--target-error",
-        type=_share,
         metavar="0.01|1%",
         help="the relative standard error that 95%% of pixels should reach",
     )
@@ -76,13 +75,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     options.add_scene_options(parser)
     options.add_render_options(parser)
-
-
-def _share(text: str) -> float:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise argparse.ArgumentTypeError(f"expected 0.01 or 1%, got {text!r}") from None
 
 
 def _shard(text: str) -> tuple[int, int]:
@@ -149,6 +141,8 @@ def run(args: argparse.Namespace) -> int:
     if args.png and _is_checkpoint(args.png, args):
         raise ArgumentError("--png would replace the checkpoint: give another path")
     scene = options.scene_from(args.scene, args)
+    if args.target_error is not None:
+        args.target_error = checks.share("--target-error", args.target_error)
     has_goal = any(value is not None for value in (args.spp, args.target_error, args.seconds))
     names = "crop pixels target_error seconds checkpoint checkpoint_interval shard progress"
     with _stopping_gently(), _connect(args.scheduler) if args.scheduler else nullcontext() as pool:

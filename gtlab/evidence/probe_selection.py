@@ -38,7 +38,7 @@ def select_probes(
     march: int | March | MarchPoints | None = None,
     places: Mapping[str, Place | str | Sequence[str]] | None = None,
     truth: Any = None,
-    tolerance: float = 0.01,
+    tolerance: float | str = 0.01,
     absolute: float | None = None,
     max_bounces: int | None = None,
     spp: int | None = None,
@@ -75,7 +75,7 @@ def select_probes(
             raise ArgumentError("places must be a dict that is not empty, given instead of count")
         count = len([checks.instance("a name in places", name, str) for name in places])
     count = 16 if count is None else checks.integer("count", count, 1, MAX_COUNT)
-    tolerance = checks.number("tolerance", tolerance, 0, 1)
+    tolerance = checks.share("tolerance", tolerance)
     absolute = None if absolute is None else checks.number("absolute", absolute, 0)
     margin = None if margin is None else checks.positive("margin", margin, 1e30)
     if truth is not None and (max_bounces, spp) != (None, None):

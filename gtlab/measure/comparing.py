@@ -17,7 +17,7 @@ from gtlab.measure.intervals import Cells, Model
 from gtlab.measure.regions import Finder, Region, Regions, listed
 from gtlab.measure.results import Finding, Mask, Measurement, Needed, Verdict
 from gtlab.measure.sources import Source, load, load_truth
-from gtlab.measure.tolerances import DEFAULT, Limit, Tolerances
+from gtlab.measure.tolerances import DEFAULT, Limit, Share, Tolerances
 from gtlab.measure.totals import Pair
 from gtlab.measure.verdicts import Judge, default_tile
 from gtlab.scene.scene import Scene
@@ -27,10 +27,10 @@ def compare(
     candidate: Any,
     truth: Any,
     regions: Regions | None = None,
-    tolerance: Limit = DEFAULT,
+    tolerance: Share | Mapping[str, Share] = DEFAULT,
     *,
     absolute: Limit | None = None,
-    tile_tolerance: float | None = None,
+    tile_tolerance: Share | None = None,
     tile: int | None = None,
     max_rmse: Limit | None = None,
     ignore: Region | list[Region] | None = None,
@@ -52,12 +52,12 @@ def compare(
     regions : a region, a list of regions, or a dict from names to regions
         A region is (x, y, width, height), a boolean mask, a shape's name, or one of "lit",
         "shadowed", "penumbra", "away-from-edges", "edges", "emitters" and "background".
-    tolerance : number, or dict by region's name and "frame"
-        The bias allowed in each channel, as a fraction of the truth's mean.
+    tolerance : a fraction below 1, a string such as "2%", or a dict by region's name and "frame"
+        The bias allowed in each channel, relative to the truth's mean.
     absolute : number or dict, optional
         Radiance added to that. Without it, a part darker than a tenth of the image's typical
         brightness is allowed as much as one of that brightness.
-    tile_tolerance : number, optional
+    tile_tolerance : a fraction or a percentage, optional
         For a tile's mean, and for its error with the noise taken off. By default 5 × `tolerance`.
     tile : pixels, a multiple of 16
         The side of a tile. By default 16, or more past 512 pixels a side.

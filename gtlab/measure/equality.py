@@ -47,7 +47,7 @@ def agreement(
     second: Any,
     *,
     false_alarms: float = FALSE_ALARMS,
-    allowance: float = 0.0,
+    allowance: float | str = 0.0,
     tile: int | None = None,
     ignore: Region | list[Region] | None = None,
 ) -> Agreement:
@@ -63,7 +63,7 @@ def agreement(
     allowance : a relative difference that is known to be harmless, and does not count
     """
     rate = checks.number("false_alarms", false_alarms, 1e-12, 0.5)
-    allowance = checks.number("allowance", allowance, 0)
+    allowance = checks.share("allowance", allowance)
     a = load(first, "the first image")
     b = load_truth(second, a.size, None)
     require_same_size(a, b)

@@ -1,7 +1,8 @@
 """How much bias each part of an image is allowed."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -13,20 +14,23 @@ from gtlab.measure.sources import FLOAT_ERROR
 from gtlab.measure.totals import Pair
 
 Limit = float | Mapping[str, float]
+Share = float | str  # As `checks.share` reads it.
 
 DEFAULT = 0.01
 TILE_FACTOR = 5
 DARK_SHARE = 0.1  # A part darker than this share of the typical brightness is judged as if at it.
 
 
-def _by_name(name: str, value: Limit | None, regions: Collection[str]) -> dict[str, float]:
+def _by_name(
+    name: str, value: object, regions: Collection[str], read: Callable[[str, object], float]
+) -> dict[str, float]:
     if value is None:
         return {}
     if not isinstance(value, Mapping):
-        return {"frame": checks.number(name, value, 0)}
+        return {"frame": read(name, value)}
     return {
-        checks.choice(f"{name}: each key", key, ["frame", *regions]): checks.number(
-            f"{name}[{key!r}]", limit, 0
+        checks.choice(f"{name}: each key", key, ["frame", *regions]): read(
+            f"{name}[{key!r}]", limit
         )
         for key, limit in value.items()
     }
@@ -44,20 +48,21 @@ class Tolerances:
     @classmethod
     def checked(
         cls,
-        tolerance: Limit,
+        tolerance: Share | Mapping[str, Share],
         absolute: Limit | None,
-        tile_tolerance: float | None,
+        tile_tolerance: Share | None,
         max_rmse: Limit | None,
         regions: Collection[str],
     ) -> "Tolerances":
         """From the arguments as the user gave them."""
-        relative = {"frame": DEFAULT} | _by_name("tolerance", tolerance, regions)
-        tiles = TILE_FACTOR * relative["frame"] if tile_tolerance is None else tile_tolerance
+        relative = {"frame": DEFAULT} | _by_name("tolerance", tolerance, regions, checks.share)
+        tiles = TILE_FACTOR * relative["frame"]
+        radiance = partial(checks.number, low=0)
         return cls(
             relative,
-            _by_name("absolute", absolute, regions),
-            checks.number("tile_tolerance", tiles, 0),
-            _by_name("max_rmse", max_rmse, regions),
+            _by_name("absolute", absolute, regions, radiance),
+            tiles if tile_tolerance is None else checks.share("tile_tolerance", tile_tolerance),
+            _by_name("max_rmse", max_rmse, regions, radiance),
         )
 
     def _allowed(self, name: str, relative: float, truth: Floats, brightness: float) -> Floats:

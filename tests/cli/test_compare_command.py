@@ -70,6 +70,7 @@ def test_a_captures_json_file_gives_its_encoding(run, tmp_path):
     [
         ("absent.png truth.exr", "cannot read absent.png"),
         ("good.png truth.exr --tolerance much", "must be a number or a percentage"),
+        ("good.png truth.exr --absolute 1%", "in radiance"),
         ("good.png truth.exr --region lit", "scene"),
         ("good.png truth.exr --max-bounces 1", "needs a scene"),
         ("good.png truth.exr --difference good.png", "one of the inputs"),
@@ -85,5 +86,5 @@ def test_an_error_is_one_line_and_exits_2(run, line, words):
 def test_a_forgotten_percent_sign_does_not_pass_a_wrong_image(run):
     code, text = run("bright.exr truth.exr --tolerance 5")
     assert code == 2
-    assert "5% or 500%" in text
+    assert "'5%', or else '500%'" in text
     assert run("bright.exr truth.exr --tolerance 500%")[0] == 0

@@ -176,6 +176,12 @@ def test_regions_have_their_own_means_and_tolerances():
     assert loose.verdict == "matches"
 
 
+def test_a_tolerance_may_be_a_percentage():
+    assert gt.compare(1.04 * IMAGE, IMAGE, tolerance="5%").verdict == "matches"
+    assert gt.compare(1.04 * IMAGE, IMAGE, tolerance="3%").verdict == "biased"
+    assert gt.compare(2.4 * IMAGE, IMAGE, tolerance="150%").verdict == "matches"
+
+
 def test_absolute_tolerance_adds_to_the_relative_one():
     assert gt.compare(frames(IMAGE + 0.01, 1), TRUTH).verdict == "biased"
     assert gt.compare(frames(IMAGE + 0.01, 1), TRUTH, absolute=0.012).verdict == "matches"
@@ -329,6 +335,10 @@ def test_memory_does_not_grow_with_the_number_of_frames():
         ("absent.exr", {}, "cannot read absent.exr"),
         (IMAGE, {"tolerance": -1}, "tolerance must be at least 0"),
         (IMAGE, {"tolerance": {"flor": 0.1}}, "'flor'"),
+        (0 * IMAGE, {"tolerance": 5}, "tolerance 5 is ambiguous: write 0.05 or '5%'"),
+        (0 * IMAGE, {"tolerance": {"frame": 1}}, "1 is ambiguous"),
+        (IMAGE, {"tile_tolerance": 10}, "tile_tolerance 10 is ambiguous"),
+        (IMAGE, {"tolerance": "nan%"}, "tolerance must be finite"),
         (IMAGE, {"tile": 24}, "multiple of 16"),
         (IMAGE, {"regions": {"a": (60, 0, 8, 8)}}, "region 'a'.* not inside"),
         (IMAGE, {"regions": {"a": np.ones((3, 3), bool)}}, r"shape \(64, 64\)"),

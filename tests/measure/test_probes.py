@@ -265,7 +265,14 @@ def test_a_wrong_file_is_refused(probes, tmp_path, change, message):
 
 @pytest.mark.parametrize(
     "options",
-    [{"window": 4}, {"margin": 0}, {"count": 0}, {"march": "48"}, {"truth": np.ones((2, 2, 3))}],
+    [
+        {"window": 4},
+        {"tolerance": 1},
+        {"margin": 0},
+        {"count": 0},
+        {"march": "48"},
+        {"truth": np.ones((2, 2, 3))},
+    ],
 )
 def test_bad_arguments_are_named(options):
     with pytest.raises(gt.Error, match=next(iter(options))):
