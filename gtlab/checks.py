@@ -27,6 +27,11 @@ def show(value: object) -> str:
     return " ".join(reprlib.repr(value).split())
 
 
+def counted(count: float, noun: str) -> str:
+    """For a message: "1 batch", "2 batches", "1,024 pixels"."""
+    return f"{count:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (count != 1)
+
+
 def _plain(values: Sequence[Any]) -> list[float]:
     """Ordinary, finite numbers as floats, or else nothing. It spares NumPy's cost for each call."""
     if all(type(v) in (float, int, np.float64) and -1e18 < v < 1e18 for v in values):

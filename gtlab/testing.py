@@ -19,6 +19,7 @@ import pytest
 import gtlab as gt
 from gtlab import checks
 from gtlab.atomic import PathLike, as_path
+from gtlab.checks import counted
 from gtlab.images.encodings import EncodingLike
 from gtlab.images.recipe import SAMPLING_VERSION
 from gtlab.measure.comparison import Comparison
@@ -156,7 +157,8 @@ def _regression(result: Comparison) -> str | None:
         at = np.unravel_index(rise.argmax(), rise.shape)
         y, x = np.array(at) * result.tiles.side
         return (
-            f"worse than the baseline in {worse.sum():,} tiles, most in the one at ({x}, {y}):"
+            f"worse than the baseline in {counted(worse.sum(), 'tile')},"
+            f" most in the one at ({x}, {y}):"
             f" RMSE {change.tile_rmse_before[at]:.3g} → {result.tiles.rmse[at]:.3g}"
         )
     for moved, after in parts:
@@ -240,8 +242,8 @@ def assert_deterministic(
             gaps = np.abs(frame.side.mean - first.side.mean).max(axis=2)
             y, x = np.unravel_index(gaps.argmax(), gaps.shape)
             _fail(
-                f"not deterministic: run {run} differs from run 1 in {np.count_nonzero(gaps):,}"
-                f" pixels, most at ({x}, {y}), by {gaps.max():.3g}",
+                f"not deterministic: run {run} differs from run 1 in"
+                f" {counted(int(np.count_nonzero(gaps)), 'pixel')}, most at ({x}, {y}), by {gaps.max():.3g}",
                 result,
                 report,
             )

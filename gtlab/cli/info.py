@@ -8,6 +8,7 @@ import numpy as np
 
 from gtlab import scenes
 from gtlab.atomic import as_path
+from gtlab.checks import counted
 from gtlab.cli import options
 from gtlab.formats import FORMATS, examine
 from gtlab.images import estimate_file
@@ -70,7 +71,7 @@ def _scene_rows(scene: Scene, cameras: Sequence[Camera]) -> Rows:
         if shape.emits
     ]
     return {
-        "shapes": [f"{len(scene.shapes):,}, with {scene.triangle_count:,} triangles"],
+        "shapes": [f"{len(scene.shapes):,}, with {counted(scene.triangle_count, 'triangle')}"],
         "bounds": [" to ".join(map(_numbers, scene.bounds))],
         "materials": [repr(material) for material in scene.materials],
         "lights": lights or ["none: add one with --env or --sun when you render"],
@@ -104,6 +105,6 @@ def _image_rows(path: str) -> Rows:
         "read as": [f"{capture.encoding}{', lossy' if capture.is_lossy else ''}"],
         "mean": [_numbers(finite.mean(axis=0, dtype=np.float64))] if len(finite) else [],
         "range": [f"{finite.min():.5g} to {finite.max():.5g}"] if len(finite) else [],
-        "not finite": [f"{missing:,} pixels are missing, NaN or infinite"] if missing else [],
-        "clipped": [f"{clipped:,} pixels"] if clipped else [],
+        "not finite": [f"{counted(missing, 'pixel')}: missing, NaN or infinite"] if missing else [],
+        "clipped": [counted(clipped, "pixel")] if clipped else [],
     }

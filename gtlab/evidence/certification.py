@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gtlab import checks
 from gtlab import peers as all_peers
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError, MissingLightError, RenderError
 from gtlab.evidence import build_checks, noise_checks
 from gtlab.evidence.certificate import Certificate, Check, outcome
@@ -125,7 +126,9 @@ def _scene_checks(
     assert truth.recipe is not None
     if missing := int(truth.lower_bound.sum()):
         yield Check(
-            "no light is out of reach", "failed", f"in {missing} pixels, {truth.recipe.notes[-1]}"
+            "no light is out of reach",
+            "failed",
+            f"in {counted(missing, 'pixel')}, {truth.recipe.notes[-1]}",
         )
     else:
         yield Check("no light is out of reach", "passed", "no pixel is a lower bound")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gtlab import checks
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError, SceneError
 from gtlab.images.estimate import Estimate, Floats
 from gtlab.measure import sources
@@ -133,7 +134,7 @@ def select_probes(
         )
     if noisy := int((error > allowed).any(axis=1).sum()):
         notes.append(
-            f"The truth's own error more than doubles the tolerance of {noisy} probes:"
+            f"The truth's own error more than doubles the tolerance of {counted(noisy, 'probe')}:"
             " give it more spp."
         )
     preview = partial(_preview, scene, size, max_bounces)

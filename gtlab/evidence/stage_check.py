@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gtlab import checks
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError
 from gtlab.images.estimate import Estimate
 from gtlab.measure.comparing import compare
@@ -143,7 +144,7 @@ def check_stage(
         cause = "is not linear in the lights' colours, as with a clamp or a curve"
         if counting > _ROUNDING:
             cause = "changes with black lights: it counts rows, or uses one without its colour"
-        reason = f"the result {cause}. With {rows} rows, {measured.detail}"
+        reason = f"the result {cause}. With {counted(rows, 'row')}, {measured.detail}"
     return StageCheck(
         verdict=verdict,
         reason=reason,

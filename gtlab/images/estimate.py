@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gtlab import checks
 from gtlab.atomic import PathLike
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError
 from gtlab.images.recipe import Recipe
 from gtlab.images.sums import BLOCK, GROUPS, Sums, block_count
@@ -202,8 +203,8 @@ class Estimate:
         mean, stderr = self.frame_mean()
         rows = {
             "size": "{}×{}".format(*self.size),
-            "samples": f"{self.spp:,} a pixel in {self.count:,} "
-            + ("batches" if self.recipe else "frames"),
+            "samples": f"{self.spp:,} a pixel in "
+            + counted(self.count, "batch" if self.recipe else "frame"),
             "time": f"{self.seconds:.3g} s",
             "mean": "  ".join(f"{m:.6g} ± {e:.2g}" for m, e in zip(mean, stderr, strict=True)),
         }
@@ -214,7 +215,7 @@ class Estimate:
             extra = {"goal": recipe.goal, "lacks": "; ".join(recipe.gaps()), "builds": several}
             rows |= {name: text for name, text in extra.items() if text}
         if missing := int(self.lower_bound.sum()):
-            rows["lower bounds"] = f"{missing:,} pixels"
+            rows["lower bounds"] = counted(missing, "pixel")
         lines = [f"  {name:<13}{text}" for name, text in rows.items()]
         notes = [f"  {'note':<13}{note}" for note in (self.recipe.notes if self.recipe else ())]
         return "\n".join(["Estimate", *lines, *notes])

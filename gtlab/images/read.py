@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gtlab import checks
 from gtlab.atomic import PathLike, as_path
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError, FileError
 from gtlab.images import decoders
 from gtlab.images.encodings import (
@@ -63,7 +64,7 @@ class Capture:
     def __repr__(self) -> str:
         height, width = self.image.shape[:2]
         clipped = int(self.clipped.any(axis=2).sum())
-        return f"<Capture: {width}×{height}, {self.encoding}, {clipped:,} pixels clipped>"
+        return f"<Capture: {width}×{height}, {self.encoding}, {counted(clipped, 'pixel')} clipped>"
 
 
 class Texels(NamedTuple):

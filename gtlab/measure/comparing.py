@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gtlab import checks
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError
 from gtlab.images.encodings import SRGB, EncodingLike
 from gtlab.measure import findings
@@ -100,7 +101,7 @@ def compare(
         if lost := int((pair.compared & ~shared).sum()):
             if not shared.any():
                 raise ArgumentError(f"{earlier.side.name} is NaN or infinite in every pixel")
-            message = f"the baseline is not finite in {lost:,} pixels, which the change leaves out"
+            message = f"the change leaves out {counted(lost, 'pixel')} without a finite baseline"
             found += (Finding(kind="note", message=message, pixels=lost),)
             _, parts, grids = _prepare(Pair(ours, theirs, shared), limits, masks, side)
         old_judge, old_parts, old_grids = _prepare(

@@ -103,7 +103,8 @@ def _noise(judge: Judge, i: int) -> Iterator[Finding]:
             message += ". Its variance stays in the RMSE"
         yield Finding(kind="unseparated", message=message)
     elif source.blocks is not None and count < 8:
-        message = f"{role} has only {count} frames, which says little about noise that moves many"
+        unit = "batches" if source.side.recipe else "frames"
+        message = f"{role} has only {count} {unit}, which says little about noise that moves many"
         message += " pixels together: 16 give narrower intervals"
         if count == 2:
             message += ", and two may take such noise for bias"

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from gtlab import checks
 from gtlab.atomic import PathLike
-from gtlab.checks import Vec3
+from gtlab.checks import Vec3, counted
 from gtlab.errors import ArgumentError
 from gtlab.images.encodings import EncodingLike
 from gtlab.images.estimate import Estimate, Floats
@@ -181,7 +181,7 @@ class Probes:
         ]
 
     def __repr__(self) -> str:
-        title = "{} probes at {}×{}".format(len(self), *self.size)
+        title = "{} at {}×{}".format(counted(len(self), "probe"), *self.size)
         title += f", margin {self.margin:.3g}, window {self.window}×{self.window}"
         return "\n".join([title, text_table(self.rows()), *(f"  note: {n}" for n in self.notes)])
 
@@ -220,7 +220,7 @@ class ProbeCheck:
     def reason(self) -> str:
         """One sentence that names the worst probe and its figures."""
         if self.passed:
-            return f"all {len(self.probes)} probes are within their tolerance"
+            return "every probe is within its tolerance"
         with np.errstate(divide="ignore", invalid="ignore"):
             off = np.abs(self.values - self.probes.expected)
             shares = np.where(off == 0, 0, np.nan_to_num(off / self.allowed, nan=np.inf)).max(
@@ -232,7 +232,8 @@ class ProbeCheck:
         )
         probe = self.probes[worst]
         return (
-            f"{len(self.failures)} of {len(self.probes)} probes did not pass; {probe.name!r} at"
+            f"{len(self.failures)} of {counted(len(self.probes), 'probe')} did not pass;"
+            f" {probe.name!r} at"
             f" ({probe.x}, {probe.y}) is {rgb_text(self.values[worst])}, and should be"
             f" {rgb_text(probe.expected)} within {rgb_text(self.allowed[worst], 2)}"
         )

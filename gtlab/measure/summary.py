@@ -3,7 +3,6 @@
 import base64
 import dataclasses
 import html
-import math
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,13 @@ import numpy as np
 from gtlab.images.encodings import SRGB
 from gtlab.images.write import png_bytes
 from gtlab.measure.comparison import Comparison
-from gtlab.measure.results import Measurement, RegionChange, Side
-from gtlab.measure.stored import plain, text_table
+from gtlab.measure.results import Measurement, Needed, RegionChange, Side
+from gtlab.measure.stored import figure_text, plain, text_table
 from gtlab.measure.verdicts import amount, amounts
 
 FORMAT, VERSION = "gtlab comparison", 1
 _TILE_VERDICTS = ("matches", "biased", "inconclusive", "ignored")
 _TRENDS = ("better", "worse", "mixed", "same")
-
-
-def _number(value: float) -> str:
-    return "–" if math.isnan(value) else f"{value:.3g}"
 
 
 def _row(part: Measurement) -> list[str]:
@@ -34,7 +29,7 @@ def _row(part: Measurement) -> list[str]:
         f"{bias} {'RGB'[channel]}",
         f"{low} to {high}",
         f"±{allowed}",
-        *map(_number, (part.rmse, part.noise, part.residual, part.relative_mse)),
+        *map(figure_text, (part.rmse, part.noise, part.residual, part.relative_mse)),
     ]
 
 
@@ -58,14 +53,26 @@ def _remarks(result: Comparison, flip: bool) -> list[tuple[str, str]]:
         for name, part in {"frame": change.frame, **change.regions}.items():
             rows.append(("", describe_change(part, after[name])))
     if (needed := result.needed) is not None:
-        text = f"about {needed.candidate_spp:,} samples a pixel or frames in the candidate"
-        text += f" (has {result.candidate.spp:,}),"
-        if result.candidate.spp == 1 and result.candidate.recipe is None:  # A file does not say.
-            text = f"about {needed.candidate_spp:,} times the candidate's samples,"
-        rows.append(("to decide", text))
-        rows.append(("", f"and {needed.truth_spp:,} in the truth (has {result.truth.spp:,})"))
+        rows += zip(("to decide", ""), describe_needed(result, needed), strict=True)
     rows += [("likely cause", blunder.message) for blunder in result.blunders]
     return rows + [("note", finding.message) for finding in result.findings]
+
+
+def describe_needed(result: Comparison, needed: Needed) -> tuple[str, str]:
+    """Two halves of a sentence on the samples that would decide the verdict."""
+
+    def of(role: str, side: Side, spp: int) -> str:
+        if spp == side.spp:
+            return f"the {role} as it is"
+        if side.spp == 1 and side.recipe is None:  # A file does not say how many it has.
+            return f"about {spp:,} times the {role}'s samples"
+        unit = "frames" if side.recipe is None and side.spp == side.count else "samples a pixel"
+        return f"about {spp:,} {unit} in the {role} (has {side.spp:,})"
+
+    return (
+        f"{of('candidate', result.candidate, needed.candidate_spp)},",
+        f"and {of('truth', result.truth, needed.truth_spp)}",
+    )
 
 
 def describe_change(change: RegionChange, after: Measurement) -> str:
@@ -74,7 +81,7 @@ def describe_change(change: RegionChange, after: Measurement) -> str:
     channel = int(np.argmax(np.abs(np.abs(after.bias) - np.abs(before.bias))))
     old, new = (amount(part.bias[channel], part.truth[channel]) for part in (before, after))
     return (
-        f"{after.name}: {change.trend}, RMSE {_number(before.rmse)} → {_number(after.rmse)},"
+        f"{after.name}: {change.trend}, RMSE {figure_text(before.rmse)} → {figure_text(after.rmse)},"
         f" bias {old} → {new} {'RGB'[channel]}"
     )
 

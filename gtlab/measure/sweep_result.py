@@ -267,14 +267,14 @@ def _notes_on(curve: Curve, truth_noise: float) -> list[str]:
         notes.append("some frames have no time, so it is left out of the rankings.")
     if truth_noise > 2 * curve.last.rmse:
         notes.append(
-            f"at {cells[-1].spp} samples its error is under half the truth's own noise, and hard"
+            "at its most samples its error is under half the truth's own noise, and hard"
             " to measure: give the truth more samples."
         )
     where: dict[str, list[str]] = {}
     for cell in cells:
         for finding in cell.findings:
             where.setdefault(finding, []).append(str(cell.spp))
-    return notes + [f"at {', '.join(spp)} samples: {finding}" for finding, spp in where.items()]
+    return notes + [f"at {', '.join(spp)} spp: {finding}" for finding, spp in where.items()]
 
 
 def _float(value: Any, missing: float = math.nan) -> float:

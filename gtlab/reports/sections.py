@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from gtlab import checks
+from gtlab.checks import counted
 from gtlab.errors import ArgumentError
 from gtlab.evidence.certificate import Certificate
 from gtlab.images.estimate import Estimate
@@ -19,7 +20,7 @@ from gtlab.measure.curves import FRAME
 from gtlab.measure.probes import ProbeCheck, Probes
 from gtlab.measure.results import Side
 from gtlab.measure.stored import figure_text, rgb_text
-from gtlab.measure.summary import describe_change, part_table
+from gtlab.measure.summary import describe_change, describe_needed, part_table
 from gtlab.measure.sweep_result import Sweep, duration
 from gtlab.measure.verdicts import amount
 from gtlab.reports import figures
@@ -152,15 +153,12 @@ def _comparison(result: Comparison) -> Section:
     ]
     notes = [finding.message for finding in result.findings if finding.kind != "unseparated"]
     if needed := result.needed:
-        notes.append(
-            f"About {needed.candidate_spp:,} samples a pixel in the candidate and"
-            f" {needed.truth_spp:,} in the truth would decide it."
-        )
+        notes.append(f"To decide it: {' '.join(describe_needed(result, needed))}.")
     not_checked = [finding.message for finding in result.findings if finding.kind == "unseparated"]
     if left_out := int((~result.compared).sum()):
-        not_checked.append(f"{left_out:,} pixels that are ignored, missing, NaN or infinite.")
+        not_checked.append(f"{counted(left_out, 'pixel')}: ignored, missing, NaN or infinite.")
     if undecided := result.tiles.count("inconclusive"):
-        not_checked.append(f"{undecided:,} tiles whose interval is too wide to decide.")
+        not_checked.append(f"{counted(undecided, 'tile')} whose interval is too wide to decide.")
     layers = [Layer(role, with_gaps(result, side), side.stderr) for role, side in sides.items()]
     return Section(
         kind="Comparison",
@@ -221,7 +219,7 @@ def _sweep(result: Sweep) -> Section:
 
 def _probes(result: Probes | ProbeCheck) -> Section:
     chosen = result.probes if isinstance(result, ProbeCheck) else result
-    headline = "{} probes at {}×{}, ".format(len(chosen), *chosen.size) + (
+    headline = "{} at {}×{}, ".format(counted(len(chosen), "probe"), *chosen.size) + (
         f"each at least {chosen.margin:.3g} from any shadow boundary, with"
         f" {chosen.window}×{chosen.window} pixels on one face."
     )
@@ -267,13 +265,13 @@ def _estimate(result: Estimate) -> Section:
     not_checked = _left_out_by(recipe) if recipe else []
     not_checked += ["Its noise: one batch or frame has no standard error."] * (not has_errors)
     if missing := int(result.lower_bound.sum()):
-        not_checked.append(f"{missing:,} pixels are only lower bounds.")
+        not_checked.append(f"The light that is missing from {counted(missing, 'pixel')}.")
     return Section(
         kind="Estimate",
         scene=recipe.scene if recipe else "",
         title="{}×{}".format(*result.size),
-        headline=f"{result.spp:,} samples a pixel in {result.count:,}"
-        f" {'batches' if recipe else 'frames'}.",
+        headline=f"{counted(result.spp, 'sample')} a pixel in"
+        f" {counted(result.count, 'batch' if recipe else 'frame')}.",
         viewer=Viewer(layers=tuple(layers), stops=stops_for(result.mean)),
         tables={"Figures": [["", "value"], *rows]},
         lists={"Notes": recipe.notes if recipe else ()},
@@ -282,8 +280,8 @@ def _estimate(result: Estimate) -> Section:
 
 
 def _scene(scene: Scene) -> Section:
-    headline = f"{len(scene.shapes):,} shapes, {scene.triangle_count:,} triangles"
-    headline += f" and {len(scene.lights)} lights."
+    headline = f"{counted(len(scene.shapes), 'shape')}, {counted(scene.triangle_count, 'triangle')}"
+    headline += f" and {counted(len(scene.lights), 'light')}."
     return Section(
         kind="Scene",
         scene=scene.digest,

@@ -104,3 +104,8 @@ def test_a_foreign_exr_is_not_an_estimate(path):
     assert not estimate_file.is_estimate(path)
     with pytest.raises(gt.Error, match="read_image"):
         gt.Estimate.load(path)
+
+
+def test_one_batch_is_counted_in_the_singular():
+    assert "in 1 batch\n" in repr(rendered(spp=1))
+    assert "in 2 batches\n" in repr(rendered(spp=2))

@@ -84,6 +84,7 @@ def test_the_truths_own_error_widens_the_interval():
     assert result.verdict == "inconclusive"
     assert result.needed.candidate_spp == 1
     assert result.needed.truth_spp > 16
+    assert "the candidate as it is" in result.table()
 
 
 def test_inconclusive_gives_a_sample_count_that_decides():
