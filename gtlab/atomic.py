@@ -58,3 +58,12 @@ def replacing(path: PathLike, *, locked: bool = False) -> Iterator[Path]:
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
         draft.replace(target)
+
+
+def make_folder(path: PathLike) -> Path:
+    """The folder at `path`, made with its parents if need be."""
+    try:
+        as_path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(f"cannot make the folder {path}: {error.strerror}") from None
+    return as_path(path)

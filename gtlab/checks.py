@@ -29,7 +29,8 @@ def show(value: object) -> str:
 
 def counted(count: float, noun: str) -> str:
     """For a message: "1 batch", "2 batches", "1,024 pixels"."""
-    return f"{count:,} {noun}" + ("es" if noun.endswith("ch") else "s") * (count != 1)
+    ending = "" if count == 1 else "es" if noun.endswith("ch") else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def _plain(values: Sequence[Any]) -> list[float]:

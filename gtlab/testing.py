@@ -243,7 +243,8 @@ def assert_deterministic(
             y, x = np.unravel_index(gaps.argmax(), gaps.shape)
             _fail(
                 f"not deterministic: run {run} differs from run 1 in"
-                f" {counted(int(np.count_nonzero(gaps)), 'pixel')}, most at ({x}, {y}), by {gaps.max():.3g}",
+                f" {counted(int(np.count_nonzero(gaps)), 'pixel')}, most at ({x}, {y}),"
+                f" by {gaps.max():.3g}",
                 result,
                 report,
             )

@@ -42,16 +42,19 @@ def run(args: argparse.Namespace) -> int:
     encoding = args.encoding or (sidecar.encoding if sidecar else None)
     candidate = sources.load(args.candidates, "candidate", encoding)
     is_scene = Path(args.truth).suffix.lower() in FORMATS or scenes.by_name(args.truth) is not None
+    if is_scene and (args.scene or args.truth_encoding):
+        raise ArgumentError(f"{args.truth} is a scene: --scene and --truth-encoding are for images")
     scene_name = args.truth if is_scene else args.scene
     scene = None if scene_name is None else options.scene_from(scene_name, args)
     if scene and sidecar and sidecar.camera and (args.eye, args.target, args.camera) == (None,) * 3:
         scene = scene.replace(camera=sidecar.camera)
     if scene and sidecar:
         sidecar.require_same_view(scene)
-    settings: dict[str, Any] = measuring.limit_settings(args) | {
-        "baseline": args.baseline and sources.load(args.baseline, "baseline", encoding),
-        "scene": scene,
-    }
+    settings: dict[str, Any] = measuring.limit_settings(args) | {"scene": scene}
+    if args.baseline:
+        own = shared_sidecar(args.baseline)
+        encoding = args.encoding or (own.encoding if own else encoding)
+        settings["baseline"] = sources.load(args.baseline, "baseline", encoding)
     if scene and is_scene:
         gt.compare(candidate, 0, **settings)  # Finds mistakes before the render.
         truth = _render(scene, candidate, sidecar, args)
@@ -61,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
     else:
         truth = args.truth
     result = gt.compare(candidate, truth, truth_encoding=args.truth_encoding, **settings)
-    if scene and is_scene:
+    if scene and is_scene and truth.size == truth.recipe.size:
         result = gt.diagnose_bounces(result, scene, threads=args.threads)
     print(json.dumps(result.to_dict(flip=args.flip)) if args.json else result.table(flip=args.flip))
     if args.difference:
@@ -86,7 +89,9 @@ def _render(
     unused_seed = max(run.seed for run in recipe.batches) + 1 if recipe else 1_000_003
     settings: dict[str, Any] = {"seed": unused_seed, **(sidecar.settings if sidecar else {})}
     spp = 1024 if args.spp is None else args.spp
-    truth = gt.render(scene, candidate.size, spp, **settings | options.render_settings(args))
+    settings |= {"crop": recipe.crop, "pixels": recipe.pixels} if recipe else {}
+    size = recipe.size if recipe else candidate.size
+    truth = gt.render(scene, size, spp, **settings | options.render_settings(args))
     if args.save_truth:
         truth.save(args.save_truth)
     return truth

@@ -8,7 +8,6 @@ import numpy as np
 
 from gtlab import atomic, scenes
 from gtlab.cli import options
-from gtlab.errors import FileError
 from gtlab.images.estimate import Estimate, Floats
 from gtlab.measure.comparing import compare
 from gtlab.measure.comparison import Comparison
@@ -72,11 +71,7 @@ def _draw(result: Comparison, path: Path) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    folder = atomic.as_path(args.output)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot make the folder {folder}: {error.strerror}") from error
+    folder = atomic.make_folder(args.output)
     truth_file, picture, page = (folder / name for name in ("truth.exr", "demo.png", "report.html"))
     atomic.require_writable(truth_file)
     scene = _scene()

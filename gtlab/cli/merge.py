@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from gtlab import atomic
+from gtlab.cli import measuring
 from gtlab.cli.render import reference_path
 from gtlab.errors import ArgumentError
 from gtlab.images.estimate import Estimate
@@ -48,8 +48,7 @@ def _merged(paths: list[str]) -> Estimate:
 
 def run(args: argparse.Namespace) -> int:
     output = reference_path(args.output)
-    for path in filter(None, (output, args.png)):
-        atomic.require_writable(path)
+    measuring.check_outputs([(args.output, [".exr"]), (args.png, [".png"])], [])
     estimate = _merged(args.parts)
     estimate.save(output)
     if args.png:

@@ -46,13 +46,12 @@ def run(args: argparse.Namespace) -> int:
     truth = args.truth and sources.load(args.truth, "truth", args.truth_encoding)
     results: dict[str, Any] = {}
     for name in args.files:
-        suffix = Path(name).suffix.lower()
-        if suffix == ".json":
+        if Path(name).suffix.lower() == ".json":
             results[name] = read_json(name, _READERS)
         elif truth:
             encoding, settings = encoding_of(name, args.encoding), measuring.limit_settings(args)
             results[name] = gt.compare(name, truth, scene=scene, encoding=encoding, **settings)
-        elif suffix == ".exr" and estimate_file.is_estimate(Path(name)):
+        elif estimate_file.is_estimate(name):
             results[name] = gt.Estimate.load(name)
         else:
             raise ArgumentError(

@@ -73,10 +73,11 @@ def is_unfinished(start: bytes) -> bool:
 
 
 def is_estimate(path: PathLike) -> bool:
-    """Whether `path` is an EXR file that says that it holds an estimate."""
+    """Whether `path` says that it holds an estimate, finished or not, whatever its suffix."""
     try:
         with reading(path):
-            return _VERSION in _header(as_path(path))
+            file = as_path(path)
+            return is_unfinished(exr.start_of(file)) or _VERSION in _header(file)
     except FileError:
         return False
 

@@ -14,7 +14,7 @@ from gtlab import checks
 from gtlab.errors import ArgumentError
 from gtlab.images.estimate import Estimate
 from gtlab.measure import sources
-from gtlab.measure.comparing import compare, ignored, valid
+from gtlab.measure.comparing import compare, difference_of, ignored, valid
 from gtlab.measure.curves import FRAME, Cell, Score
 from gtlab.measure.outside import Captures, Frame, Program, Timed
 from gtlab.measure.regions import Finder
@@ -113,11 +113,8 @@ class Job:
         compared = valid(
             ~ignored(self.options.get("ignore"), finder, ours, self.truth), ours, self.truth
         )
-        difference = ours.side.mean - truth.mean
-        for source, agrees in ((ours, np.less), (self.truth, np.greater)):
-            if source.lower is not None:
-                difference[source.lower & agrees(difference, 0)] = 0
-        squares = difference**2 - (0 if truth.stderr is None else truth.stderr**2)
+        variance = 0 if truth.stderr is None else truth.stderr**2
+        squares = difference_of(ours, self.truth) ** 2 - variance
         weights = 1 / (truth.mean**2 + RELATIVE_MSE_OFFSET)
         errors = np.einsum("yxc->yx", squares), np.einsum("yxc,yxc->yx", squares, weights)
         masks = [compared, *(compared & mask for mask in self.options["regions"].values())]

@@ -16,7 +16,7 @@ from gtlab.measure.change import change_from
 from gtlab.measure.comparison import Comparison
 from gtlab.measure.intervals import Cells, Model
 from gtlab.measure.regions import Finder, Region, Regions, listed
-from gtlab.measure.results import Finding, Mask, Measurement, Needed, Verdict
+from gtlab.measure.results import Finding, Floats, Mask, Measurement, Needed, Verdict
 from gtlab.measure.sources import Source, load, load_truth
 from gtlab.measure.tolerances import DEFAULT, Limit, Share, Tolerances
 from gtlab.measure.totals import Pair
@@ -113,11 +113,10 @@ def compare(
             (grids[0][1], old_grids[0][1], step_grids[0][1]),
             _measure(old_judge, old_parts),
         )
-    difference = ours.side.mean - theirs.side.mean
+    difference = difference_of(ours, theirs)
     bounded = np.zeros_like(wanted)
-    for source, agrees in ((ours, np.less), (theirs, np.greater)):
+    for source in pair.sources:
         if source.lower is not None:
-            difference[source.lower & agrees(difference, 0)] = 0
             bounded |= source.lower.any(axis=2)
     difference[~pair.compared] = 0
     return Comparison(
@@ -160,12 +159,12 @@ def require_same_size(a: Source, b: Source) -> None:
             )
         )
     ours, theirs = a.side.recipe, b.side.recipe
-    if not (ours and theirs and (ours.scene, ours.size) == (theirs.scene, theirs.size)):
+    if not (ours and theirs and ours.scene == theirs.scene):
         return
-    if (ours.region, ours.pixels) != (theirs.region, theirs.pixels):
+    if (ours.size, ours.region, ours.pixels) != (theirs.size, theirs.region, theirs.pixels):
         raise ArgumentError(
             f"{a.side.name} and {b.side.name} hold different pixels of the image: give both renders"
-            " the same crop= or pixels="
+            " the same size, and the same crop= or pixels="
         )
 
 
@@ -191,6 +190,15 @@ def ignored(ignore: Any, finder: Finder, a: Source, b: Source) -> Mask:
                 too_bright = bound.lower & (0.95 * bound.side.mean > other.side.mean)
                 mask |= bound.lower.any(axis=2) & ~too_bright.any(axis=2)
     return mask
+
+
+def difference_of(ours: Source, theirs: Source) -> Floats:
+    """(height, width, 3): `ours` minus `theirs`, or 0 where a lower bound agrees with the other."""
+    difference = ours.side.mean - theirs.side.mean
+    for source, agrees in ((ours, np.less), (theirs, np.greater)):
+        if source.lower is not None:
+            difference[source.lower & agrees(difference, 0)] = 0
+    return difference
 
 
 def valid(wanted: Mask, *sources: Source) -> Mask:

@@ -233,8 +233,7 @@ class ProbeCheck:
         probe = self.probes[worst]
         return (
             f"{len(self.failures)} of {counted(len(self.probes), 'probe')} did not pass;"
-            f" {probe.name!r} at"
-            f" ({probe.x}, {probe.y}) is {rgb_text(self.values[worst])}, and should be"
+            f" {probe.name!r} at ({probe.x}, {probe.y}) is {rgb_text(self.values[worst])}, and should be"
             f" {rgb_text(probe.expected)} within {rgb_text(self.allowed[worst], 2)}"
         )
 

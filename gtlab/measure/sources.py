@@ -145,7 +145,7 @@ def _one(value: object, role: str, encoding: EncodingLike | None) -> Source:
     if isinstance(value, str | os.PathLike):
         path = as_path(value)
         name, is_exr = path.name, path.suffix.lower() == ".exr"
-        is_estimate = is_exr and estimate_file.is_estimate(path)
+        is_estimate = estimate_file.is_estimate(path)
         value = Estimate.load(path) if is_estimate else read_capture(path, encoding)
     elif not isinstance(value, Estimate | Capture):
         value = _array(value, role, encoding)

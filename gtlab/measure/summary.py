@@ -81,8 +81,8 @@ def describe_change(change: RegionChange, after: Measurement) -> str:
     channel = int(np.argmax(np.abs(np.abs(after.bias) - np.abs(before.bias))))
     old, new = (amount(part.bias[channel], part.truth[channel]) for part in (before, after))
     return (
-        f"{after.name}: {change.trend}, RMSE {figure_text(before.rmse)} → {figure_text(after.rmse)},"
-        f" bias {old} → {new} {'RGB'[channel]}"
+        f"{after.name}: {change.trend}, RMSE {figure_text(before.rmse)} →"
+        f" {figure_text(after.rmse)}, bias {old} → {new} {'RGB'[channel]}"
     )
 
 

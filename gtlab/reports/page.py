@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gtlab import checks
-from gtlab.atomic import PathLike, as_path, replacing, require_writable
-from gtlab.errors import ArgumentError, FileError
+from gtlab.atomic import PathLike, as_path, make_folder, replacing, require_writable
+from gtlab.errors import ArgumentError
 from gtlab.reports import drawing
 from gtlab.reports.sections import Plot, Section, section_of
 from gtlab.reports.viewer import MAX_PIXELS, Store
@@ -48,7 +48,7 @@ def report(
             section.not_checked.append(
                 "Its truth: no certificate here is known to be of its scene."
             )
-    folder = None if figures is None else _folder(figures)
+    folder = None if figures is None else make_folder(figures)
 
     def picture(number: int, plot: Plot) -> dict[str, Any]:
         figure = plot.draw()
@@ -99,11 +99,3 @@ def _sections(results: Iterable[Any]) -> list[Section]:
     if not sections:
         raise ArgumentError("report: give at least one result")
     return sections
-
-
-def _folder(path: PathLike) -> Path:
-    try:
-        as_path(path).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise FileError(f"cannot make the folder {path}: {error.strerror}") from None
-    return as_path(path)

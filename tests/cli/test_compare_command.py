@@ -71,6 +71,7 @@ def test_a_captures_json_file_gives_its_encoding(run, tmp_path):
         ("absent.png truth.exr", "cannot read absent.png"),
         ("good.png truth.exr --tolerance much", "must be a number or a percentage"),
         ("good.png truth.exr --absolute 1%", "in radiance"),
+        ("good.png cornell --scene room", "is a scene"),
         ("good.png truth.exr --region lit", "scene"),
         ("good.png truth.exr --max-bounces 1", "needs a scene"),
         ("good.png truth.exr --difference good.png", "one of the inputs"),
@@ -88,3 +89,23 @@ def test_a_forgotten_percent_sign_does_not_pass_a_wrong_image(run):
     assert code == 2
     assert "'5%', or else '500%'" in text
     assert run("bright.exr truth.exr --tolerance 500%")[0] == 0
+
+
+def test_a_baseline_is_read_as_its_own_json_file_says(run, tmp_path):
+    gt.write_image("old.exr", 4 * IMAGE)
+    (tmp_path / "old.json").write_text('{"exposure": 4}')
+    (tmp_path / "bright.json").write_text('{"exposure": 3}')
+    text = run("bright.exr truth.exr --baseline old.exr --json")[1]
+    assert json.loads(text)["change"]["trend"] == "worse"
+
+
+@pytest.mark.parametrize("part", [{"crop": (4, 8, 16, 8)}, {"pixels": [(3, 20), (12, 12)]}])
+def test_a_part_of_a_render_is_compared_with_that_part_of_the_scene(run, part):
+    gt.render(gt.scenes.cornell_box(), (32, 32), 1024, max_bounces=1, **part).save("part.exr")
+    assert run("part.exr cornell --max-bounces 1 --tolerance 10%")[0] == 0
+    assert run("part.exr cornell --tolerance 10%")[1].startswith("biased")
+
+
+def test_a_checkpoint_keeps_its_error_bars_whatever_its_suffix(run):
+    gt.render(gt.scenes.cornell_box(), (64, 64), 16, checkpoint="run.ckpt")
+    assert json.loads(run("good.png run.ckpt --json")[1])["truth"]["count"] == 16

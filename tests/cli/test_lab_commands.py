@@ -82,3 +82,9 @@ def test_an_error_is_one_line_and_exits_with_2(words, message, capsys):
     assert main(words.split()) == 2
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
+
+
+def test_merge_does_not_write_its_picture_over_a_reference(folder):
+    gt.render(gt.scenes.cornell_box(), (8, 8), 16).save("a.exr")
+    assert main(["merge", "a.exr", "-o", "all.exr", "--png", "a.exr"]) == 2
+    assert gt.Estimate.load("a.exr").spp == 16

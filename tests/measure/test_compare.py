@@ -380,6 +380,8 @@ def test_renders_of_different_pixels_are_not_compared(name, here, there):
     assert gt.compare(a, b)
     with pytest.raises(gt.Error, match="different pixels"):
         gt.compare(a, c)
+    with pytest.raises(gt.Error, match="different pixels"):
+        gt.compare(a, gt.render(sky, a.size, 16))
 
 
 def test_rectangles_and_masks_need_no_names():
