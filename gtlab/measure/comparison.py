@@ -112,9 +112,9 @@ class Comparison:
     @cached_property
     def flip_map(self) -> NDArray[np.float32]:
         """(height, width): the FLIP error, from 0 to 1. It takes seconds on a large image."""
-        from gtlab.measure.pixels import flip_map
+        from gtlab.measure.flip import flip_map
 
-        return flip_map(self)
+        return flip_map(self.truth.mean, self.difference)
 
     @property
     def flip(self) -> float:

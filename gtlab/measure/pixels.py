@@ -1,22 +1,16 @@
 """What a comparison shows pixel by pixel. None of it decides a verdict."""
 
-import os
-import sys
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gtlab import checks, threads
-from gtlab.images.encodings import LUMINANCE
 from gtlab.measure.comparison import Comparison
 from gtlab.measure.results import Pixel
 
 LEVELS = (0, 1, 2, 3, 5, 10, 20)
 _WORST = 5
-_WAIT_POLICY = "OMP_WAIT_POLICY"
-_FLIP_BORDER = 20  # Twice the radius of its widest filter, at its default 67 pixels a degree.
 _TOO_DARK, _TOO_BRIGHT, _LEFT_OUT = (33, 102, 172), (178, 24, 43), (160, 160, 160)
 
 
@@ -62,55 +56,6 @@ def level_counts(result: Comparison) -> dict[int, int]:
 
 def _displayable(image: NDArray[Any]) -> NDArray[np.float32]:
     return np.asarray(np.clip(image, 0, 1e30), np.float32)
-
-
-def _flip_evaluator() -> Any:
-    """The library, with threads that sleep between its many short loops.
-
-    By default OpenMP's threads spin, which is ten times slower on a small image when other work
-    shares the cores. OpenMP reads the variable once, as it is loaded.
-    """
-    is_ours = "flip_evaluator" not in sys.modules and _WAIT_POLICY not in os.environ
-    if is_ours:
-        os.environ[_WAIT_POLICY] = "passive"
-    try:
-        import flip_evaluator
-    finally:
-        if is_ours:
-            os.environ.pop(_WAIT_POLICY, None)
-    return flip_evaluator
-
-
-def flip_map(result: Comparison) -> NDArray[np.float32]:
-    """HDR-FLIP at its default settings, with the pixels that were not compared made equal."""
-    truth = result.truth.mean
-    if not result.difference.any():
-        return np.zeros(result.compared.shape, np.float32)
-    images = np.maximum([truth, truth + result.difference], 0)
-    # FLIP takes its exposures from the truth's luminance, and ends the process if that is tiny.
-    brightest = (images @ LUMINANCE).max(axis=(1, 2))
-    if not 1e-3 < brightest[0] < 1e9:
-        images /= brightest[0] or brightest[1] or 1
-    pair = _displayable(images)
-    evaluate = partial(_flip_evaluator().evaluate, dynamicRangeString="HDR", applyMagma=False)
-    exposures = {"startExposure": 0.0, "stopExposure": 1.0}
-    if brightest[0]:
-        # The median pixel and the brightest decide the exposures that the whole image would get.
-        pixels = pair[0].reshape(-1, 3)
-        ranks = [len(pixels) // 2, len(pixels) // 2, len(pixels) - 1]
-        few = pixels[np.argpartition(pixels @ LUMINANCE, ranks)[ranks]][None]
-        chosen = evaluate(few, few, parameters={})[2]
-        exposures = {name: chosen[name] for name in exposures}
-    # A mostly black image takes about 30 exposures, so leave out the border where nothing differs.
-    differs = np.asarray(result.difference.any(axis=2))
-    rows, columns = (
-        slice(max(found[0] - _FLIP_BORDER, 0), found[-1] + 1 + _FLIP_BORDER)
-        for found in (np.flatnonzero(differs.any(axis=axis)) for axis in (1, 0))
-    )
-    inside = evaluate(*np.ascontiguousarray(pair[:, rows, columns]), parameters=exposures)[0]
-    errors = np.zeros(differs.shape, np.float32)
-    errors[rows, columns] = np.reshape(inside, errors[rows, columns].shape)
-    return errors
 
 
 def difference_limit(result: Comparison) -> float:

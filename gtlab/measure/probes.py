@@ -233,8 +233,8 @@ class ProbeCheck:
         probe = self.probes[worst]
         return (
             f"{len(self.failures)} of {counted(len(self.probes), 'probe')} did not pass;"
-            f" {probe.name!r} at ({probe.x}, {probe.y}) is {rgb_text(self.values[worst])}, and should be"
-            f" {rgb_text(probe.expected)} within {rgb_text(self.allowed[worst], 2)}"
+            f" {probe.name!r} at ({probe.x}, {probe.y}) is {rgb_text(self.values[worst])},"
+            f" and should be {rgb_text(probe.expected)} within {rgb_text(self.allowed[worst], 2)}"
         )
 
     def to_dict(self) -> dict[str, Any]:

@@ -1,4 +1,5 @@
 import json
+import platform
 import subprocess
 import sys
 import tracemalloc
@@ -13,6 +14,8 @@ import gtlab as gt
 IMAGE = picture()
 TRUTH = estimate(IMAGE, 0, noise=0.02)
 PATCH = np.s_[20:36, 28:44]  # Across four tiles.
+# Where compilers fuse a multiply and an add, FLIP's exposures may differ in their last bit.
+FLIP_ROUNDING = 0 if platform.machine() == "x86_64" else 1e-4
 
 
 def changed(where, factor, image=IMAGE):
@@ -284,7 +287,28 @@ def test_the_flip_map_is_the_librarys_wherever_the_images_differ(where, black_ro
 
     theirs = flip_evaluator.evaluate(truth, candidate, "HDR", applyMagma=False)[0][..., 0]
     assert theirs.max() > 0.05
-    assert (ours == theirs).all()
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=FLIP_ROUNDING)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_flip_map_is_the_librarys_where_bright_parts_are_skipped(seed):
+    import flip_evaluator
+
+    random = np.random.default_rng(seed)
+    truth, candidate = np.zeros((2, 130, 110, 3), "f4")
+    for _ in range(9):
+        y, x = random.integers(-5, (125, 105))
+        spot, level = np.s_[max(y, 0) : y + 12, max(x, 0) : x + 12], 10 ** random.uniform(-7, 1)
+        for image in (truth, candidate):
+            image[spot] = level * random.integers(0, 4, image[spot].shape)
+    truth[0, 0] = 1
+    ours = gt.compare(candidate, truth).flip_map
+    theirs = flip_evaluator.evaluate(truth, candidate, "HDR", applyMagma=False)[0][..., 0]
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=FLIP_ROUNDING)
+
+
+def test_flip_sees_a_candidate_that_is_bright_enough_to_overflow():
+    assert gt.compare(1e25 * IMAGE, IMAGE).flip == gt.compare(1e6 * IMAGE, IMAGE).flip > 0.5
 
 
 def test_flip_leaves_the_environment_as_it_was():
