@@ -2,8 +2,9 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gtlab.checks import show
@@ -16,22 +17,38 @@ def as_path(path: object) -> Path:
     """`path` as a `Path`, with ``~`` expanded."""
     if not isinstance(path, str | os.PathLike) or "\0" in str(path):
         raise ArgumentError(f"expected a file path, got {show(path)}")
-    return Path(path).expanduser()
+    # Unlike `Path`'s, this leaves a name such as ~draft.exr as it is.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def _mode_to_keep(target: Path) -> int | None:
+    """The permissions of the file that is to be replaced, if there is one and it may be."""
+    try:
+        mode = target.stat().st_mode
+    except FileNotFoundError:
+        return None
+    if not stat.S_ISREG(mode):
+        raise OSError("it is not a regular file")
+    if not mode & stat.S_IWUSR:
+        raise OSError("it is read-only")
+    return mode & 0o777
 
 
 @contextmanager
 def _draft(path: PathLike, locked: bool = False) -> Iterator[tuple[Path, Path]]:
     """An empty file beside the target, and the target. The draft is removed afterwards."""
-    target = as_path(path).resolve()
+    target = Path(os.path.realpath(as_path(path)))
     name = f"{target.name}.draft" if locked else f"gtlab-{secrets.token_hex(6)}"
     draft = target.parent / f".{name}{target.suffix}"
     try:
-        if target.exists() and not target.is_file():
-            raise FileError(f"cannot write {path}: it is not a regular file")
+        mode = _mode_to_keep(target)
         if locked:
             draft.unlink(missing_ok=True)
-        draft.touch(exist_ok=False)
+        draft.touch(0o666 if mode is None else mode, exist_ok=False)
         try:
+            if mode is not None:
+                with suppress(OSError):  # Some file systems have no modes.
+                    draft.chmod(mode)
             yield draft, target
         finally:
             draft.unlink(missing_ok=True)
