@@ -164,6 +164,8 @@ def direction(name: str, value: object) -> Vec3:
     length = math.hypot(x, y, z)
     if length == 0:
         raise ArgumentError(f"{name} must not be the zero vector")
+    if not 1e-300 < length < 1e300:  # The length has overflowed, or lost its digits.
+        return direction(name, np.divide((x, y, z), max(abs(x), abs(y), abs(z))))
     if abs(length - 1) < 1e-15:  # Checking twice must not change a digest.
         return x, y, z
     return x / length, y / length, z / length

@@ -38,30 +38,41 @@ PyObject *result_of(Outcome outcome) {
     case STATUS_OVERFLOW:
         return raise_error("RenderError",
                            "%s overflows the exact sums, at over 1e10 times the brightest light: "
-                           "the light may never converge, "
-                           "as where a closed room reflects more than it receives",
+                           "the light may never converge, as where a closed room reflects more "
+                           "than it receives",
                            where);
     case STATUS_ENDLESS:
         return raise_error("RenderError",
                            "the light never converges: %s has bounced %d times and lost nothing. "
-                           "Let the closed room or the "
-                           "unbounded medium absorb some light, or set max_bounces",
+                           "Let the closed room or the unbounded medium absorb some light, or set "
+                           "max_bounces",
                            where, ENDLESS_DEPTH);
     default:
         return raise_error("RenderError", "out of memory");
     }
 }
 
+/* PyArray_EquivTypenums takes no flexible type, and PyArray_ISCARRAY sees no field's byte order. */
+static bool has_type(PyArrayObject *array, int type) {
+    if (type != NPY_VOID)
+        return PyArray_ISNUMBER(array) && PyArray_EquivTypenums(PyArray_TYPE(array), type);
+    if (PyArray_TYPE(array) != NPY_VOID || PyDataType_REFCHK(PyArray_DESCR(array))) return false;
+    PyObject *native = PyObject_GetAttrString((PyObject *)PyArray_DESCR(array), "isnative");
+    bool is_native = native == Py_True;
+    if (!native) PyErr_Clear();
+    Py_XDECREF(native);
+    return is_native;
+}
+
 bool view_records(PyObject *object, const char *name, int type, size_t size, int64_t count,
                   int access, Records *records) {
     PyArrayObject *array = (PyArrayObject *)object;
     size_t alignment = size % 8 == 0 && type == NPY_VOID ? 8 : 4;
-    bool usable = PyArray_Check(object) && PyArray_EquivTypenums(PyArray_TYPE(array), type) &&
+    bool usable = PyArray_Check(object) && has_type(array, type) &&
                   (access == WRITE ? PyArray_ISCARRAY(array) : PyArray_ISCARRAY_RO(array)) &&
                   (size_t)PyArray_NBYTES(array) % size == 0;
     if (usable && type == NPY_VOID) {
         usable = (size_t)PyArray_ITEMSIZE(array) == size &&
-                 !PyDataType_REFCHK(PyArray_DESCR(array)) &&
                  ((uintptr_t)PyArray_DATA(array) % alignment == 0 || PyArray_SIZE(array) == 0);
     }
     if (usable) {

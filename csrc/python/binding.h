@@ -28,8 +28,9 @@ typedef struct {
 
 enum { ANY_COUNT = -1, READ = 0, WRITE = 1 };
 
-/* Views a contiguous, aligned array as records of `size` bytes. Its elements must be of NumPy's
-   `type`, where NPY_VOID means one structured record each. Returns false with an exception set. */
+/* Views a contiguous, aligned array in native byte order as records of `size` bytes. Its elements
+   must be of NumPy's `type`, where NPY_VOID means one structured record each. Returns false with an
+   exception set. */
 bool view_records(PyObject *array, const char *name, int type, size_t size, int64_t count,
                   int access, Records *records);
 

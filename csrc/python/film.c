@@ -55,10 +55,10 @@ PyObject *film_moments(PyObject *module, PyObject *args) {
     if (sums.words != 2 || squares.words != 3 || squares.rows != shape[0] ||
         squares.columns != shape[1] || squares.numbers != shape[2])
         return raise_error("ArgumentError", "the sums do not fit together");
-    PyObject *means = PyArray_SimpleNew(3, shape, NPY_FLOAT64),
-             *errors = PyArray_SimpleNew(3, shape, NPY_FLOAT64);
+    PyObject *means = PyArray_SimpleNew(3, shape, NPY_FLOAT64);
+    PyObject *errors = means ? PyArray_SimpleNew(3, shape, NPY_FLOAT64) : NULL;
     PyObject *both = NULL;
-    if (means && errors) {
+    if (errors) {
         double *mean = PyArray_DATA((PyArrayObject *)means),
                *error = PyArray_DATA((PyArrayObject *)errors);
         Py_BEGIN_ALLOW_THREADS

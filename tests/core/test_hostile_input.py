@@ -146,6 +146,12 @@ def test_arbitrary_arrays_are_refused(job, given_arrays):
             call()
 
 
+def test_records_with_swapped_bytes_are_refused(job):
+    hits = np.zeros(1, _core.DTYPES["HitRecord"].newbyteorder())
+    with pytest.raises(gt.ArgumentError, match="wrong type"):
+        job.compiled.core.intersect(np.ones((1, 7)), hits, False)
+
+
 @settings(max_examples=150)
 @given(ANY_ARRAY, ANY_ARRAY)
 def test_arbitrary_arrays_in_scene_values(first, second):
@@ -191,3 +197,8 @@ def test_extreme_scenes_are_finite_or_refused(p, number, share, width, estimator
             scene, (3, 3), 4, max_bounces=3, estimator=estimator, allow_missing_light=True
         )
         assert np.isfinite(image.mean).all()
+
+
+@pytest.mark.parametrize("size", [5e-324, 1.7e308])
+def test_a_direction_of_any_length_becomes_a_unit_vector(size):
+    assert gt.Sun((size, size, 0), 1).to_sun == pytest.approx((0.5**0.5, 0.5**0.5, 0))
