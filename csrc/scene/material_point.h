@@ -44,6 +44,14 @@ static inline Real table_entry(const MaterialPoint *m, Int index) {
     return entries;
 }
 
+/* Splits a coordinate in [0, 1] into a node and the fraction of the way to the next. */
+INLINE Int table_node(Real coordinate, float side, Real *fraction) {
+    Real x = clamp(coordinate, 0, 1) * (side - 1);
+    Int node = truncated(at_most(x, side - 2));
+    *fraction = x - to_real(node);
+    return node;
+}
+
 #define MAX_GLOSS_LOBES 8
 
 enum {

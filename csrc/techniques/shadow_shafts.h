@@ -2,29 +2,11 @@
    a dithered march for light shafts. Where `map` is NULL, a ray to the sun replaces each lookup. */
 #pragma once
 
-#include "scene/camera_rays.h"
-#include "scene/emission.h"
 #include "scene/environment.h"
-#include "scene/medium.h"
-#include "scene/passage.h"
+#include "techniques/rasteriser.h"
 #include "techniques/shadow_shafts_records.h"
 
 #define STEEPEST_BIAS 10.0F /* The slope at which the depth bias stops growing. */
-
-/* What a rasteriser draws: the first surface that has any opacity, as if it had all. */
-static __attribute__((noinline)) void rasterise(const Scene *scene, Ray ray, Mask active,
-                                                int32_t skip, Hit *hit, Site *site) {
-    for (;;) {
-        trace(scene, &ray, active, 0, integer(skip | TRACE_CAREFULLY), hit);
-        *site = site_of(&ray, hit);
-        Mask translucent = hit->found & has(site->flags, SHAPE_TRANSLUCENT);
-        Mask clear =
-            passage_at(scene, site, hit->facet.kind, ray.direction, translucent).opacity == 0;
-        clear &= hit->distance > ray.near;
-        if (!any(clear)) return;
-        ray.near = pick(clear, hit->distance, ray.near); /* The other lanes find the same again. */
-    }
-}
 
 /* The rays through the centres of LANES pixels, from (x, y) rightward. */
 INLINE Ray rays_of_pixels(const Camera *camera, int width, int height, int x, int y, Real *stride) {
@@ -127,11 +109,7 @@ static inline Rgb shade_surfaces(const Scene *scene, const ShaftsFrame *frame, c
     Rgb sunlight = mul(vec3(frame->irradiance), dimming(scene, frame, &to_sun, to_sun.far));
     Rgb radiance =
         mul(albedo, along(vec3(frame->ambient), sunlight, only(turned, lit * cosine / PI)));
-
-    Mask unlit = hit->found & (hit->facet.kind == MATERIAL_unlit);
-    if (any(unlit)) radiance = pick3(unlit, unlit_radiance(scene, site, unlit), radiance);
-    Mask emitting = hit->found & (hit->facet.emitter >= 0);
-    if (any(emitting)) radiance = add(radiance, emitted_at_hit(scene, ray, hit, site, emitting));
+    radiance = with_own_light(scene, ray, hit, site, radiance);
     if (any(~hit->found)) radiance = pick3(hit->found, radiance, backdrop(scene, ray->direction));
     return mul(radiance, dimming(scene, frame, ray, hit->distance));
 }

@@ -6,7 +6,7 @@
 
 #include "math/random.h"
 #include "techniques/luminaires.h"
-#include "techniques/shadow_shafts.h"
+#include "techniques/rasteriser.h"
 #include "techniques/soft_shadows_records.h"
 
 enum { DRAW_PIXEL, DRAW_LENS, DRAW_LIGHTS, DRAW_POINTS }; /* The dimensions of a sample. */
@@ -103,11 +103,7 @@ static __attribute__((noinline)) void light_receiver(ShadowsPacket *p, const Sha
 
 static inline Rgb seen_directly(const Scene *scene, const Ray *ray, const Hit *hit,
                                 const Site *site) {
-    Rgb radiance = grey(real(0));
-    Mask unlit = hit->found & (hit->facet.kind == MATERIAL_unlit);
-    if (any(unlit)) radiance = unlit_radiance(scene, site, unlit);
-    Mask emitting = hit->found & (hit->facet.emitter >= 0);
-    if (any(emitting)) radiance = add(radiance, emitted_at_hit(scene, ray, hit, site, emitting));
+    Rgb radiance = with_own_light(scene, ray, hit, site, grey(real(0)));
     for (int32_t i = 0; any(~hit->found) && i < scene->description.sun_count; i++) {
         const Sun *sun = &scene->description.suns[i];
         radiance =

@@ -13,14 +13,6 @@ INLINE Mask has_loss_table(const MaterialPoint *m) {
     return present;
 }
 
-/* Splits a coordinate in [0, 1] into a node and the fraction of the way to the next. */
-INLINE Int table_node(Real coordinate, float side, Real *fraction) {
-    Real x = clamp(coordinate, 0, 1) * (side - 1);
-    Int node = truncated(at_most(x, side - 2));
-    *fraction = x - to_real(node);
-    return node;
-}
-
 INLINE Int loss_node(Real coordinate, Real *fraction) {
     return table_node(coordinate, LOSS_TABLE_SIDE, fraction);
 }

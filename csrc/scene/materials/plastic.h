@@ -15,10 +15,9 @@ INLINE Real coat_fresnel(const MaterialPoint *m, Real cosine) {
 static inline Real coat_transmittance(const MaterialPoint *m, Mask smooth, Real cosine) {
     Real sharp = 1 - coat_fresnel(m, cosine);
     if (!any(~smooth)) return sharp;
-    Real x = clamp(cosine, 0, 1) * (COAT_TABLE_SIZE - 1);
-    Int node = truncated(at_most(x, COAT_TABLE_SIZE - 2));
-    return pick(smooth, sharp,
-                lerp(table_entry(m, node), table_entry(m, node + 1), x - to_real(node)));
+    Real fraction;
+    Int node = table_node(cosine, COAT_TABLE_SIZE, &fraction);
+    return pick(smooth, sharp, lerp(table_entry(m, node), table_entry(m, node + 1), fraction));
 }
 
 /* The base's albedo, with the light that the coat turns back, as seen from outside the coat. */
