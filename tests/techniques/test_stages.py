@@ -1,5 +1,7 @@
 """Shading stages, their two renderers, and the check of the light subset."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -70,6 +72,20 @@ def test_lambert_and_phong_give_the_true_direct_light(number):
     truth = gt.render(scene, SIZE, 4096, max_bounces=1, filter="center", estimator="light")
     result = gt.compare(Splitting()(scene, size=SIZE), truth, None, 0.002, deterministic=True)
     assert result.verdict == "matches", result
+
+
+@pytest.mark.parametrize("material", [lambert, stages.phong])
+def test_a_tilted_normal_takes_no_light_from_behind_its_face(material):
+    corners = [(-9, 0, -9), (0, 0, 9), (9, 0, -9)]
+    floor = gt.Mesh(corners, [(0, 1, 2)], normals=[(0, 1, 1)] * 3, casts_shadow=False)
+    for height, is_lit in ((0.2, True), (-0.2, False)):
+        scene = gt.Scene([floor], [gt.Sun((0, height, 1), 1)], DOWN)
+        assert pixel(Splitting(material), scene).any() == is_lit
+
+
+def test_decorated_stages_can_travel_to_another_process():
+    renderer = Sampling([stages.phong.set(exponent=3), clamp])
+    assert np.array_equal(pixel(pickle.loads(pickle.dumps(renderer))), pixel(renderer))
 
 
 def test_mirrors_and_glass_give_the_true_image():

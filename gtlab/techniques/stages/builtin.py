@@ -9,6 +9,11 @@ from gtlab.techniques.stages.lights import LightRows
 from gtlab.techniques.stages.specs import stage
 
 
+def _incidence(hits: Fragments, lights: LightRows) -> Floats:
+    """(n, L): the cosine to the shading normal, and 0 from behind the face."""
+    return lights.cosine(hits.normal) * (lights.cosine(hits.geometric_normal) > 0)
+
+
 def _matte(hits: Fragments, lights: LightRows, cosine: Floats) -> Floats:
     return hits.color * lights.total(np.where(lights.directed, cosine / np.pi, 1))
 
@@ -16,13 +21,13 @@ def _matte(hits: Fragments, lights: LightRows, cosine: Floats) -> Floats:
 @stage()
 def lambert(hits: Fragments, p: Any, lights: LightRows) -> Floats:
     """The BRDF of `gtlab.Diffuse`."""
-    return _matte(hits, lights, lights.cosine(hits.normal))
+    return _matte(hits, lights, _incidence(hits, lights))
 
 
 @stage(("specular", 3, 0.5), ("exponent", 1, 90))
 def phong(hits: Fragments, p: Any, lights: LightRows) -> Floats:
     """The BRDF of `gtlab.Phong`. Direction-less rows give no highlight."""
-    cosine, aligned = lights.cosine(hits.normal), lights.cosine(hits.mirror)
+    cosine, aligned = _incidence(hits, lights), lights.cosine(hits.mirror)
     lobe = np.power(aligned, p.exponent, out=np.zeros_like(aligned), where=aligned > 0)
     highlight = (p.exponent + 2) / (2 * np.pi) * lights.total(lobe * cosine)
     return np.asarray(_matte(hits, lights, cosine) + p.specular * highlight)

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -113,4 +113,10 @@ def stage(*parameters: Any, scatter: Scatter | None = None) -> Callable[[Shade],
     """A decorator that makes a `Stage`: ``@stage(("tint", 3, (1, 0.5, 0)), ("power", 1, 2))``."""
     if parameters and callable(parameters[0]):
         raise ArgumentError("the decorator needs its brackets: write @stage()")
-    return lambda shade: Stage(shade, parameters, scatter=scatter)
+
+    def decorate(shade: Shade) -> Stage:
+        if isinstance(shade, FunctionType):
+            shade.__qualname__ += ".shade"  # The stage takes its name, so pickle must look here.
+        return Stage(shade, parameters, scatter=scatter)
+
+    return decorate
