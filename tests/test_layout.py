@@ -17,9 +17,10 @@ C_MAY_USE = {
     "film": "math",
     "scene": "math",
     "formats": "",
-    "measure": "math scene",
+    "margins": "math",
     "truth": "math scene film",
     "techniques": "math scene film",
+    "kernels": "math scene film truth techniques",
 }
 PYTHON_MAY_USE = {
     "images": "",
@@ -35,6 +36,11 @@ PYTHON_MAY_USE = {
     "reports": "scene images measure evidence",
 }
 OPEN_TO_ALL = {"atomic", "checks", "errors", "threads", "units", "version"}
+
+
+def test_every_part_has_a_rule():
+    assert {path.parent.name for path in ROOT.glob("csrc/*/*.[ch]")} == {*C_MAY_USE, "python"}
+    assert {path.parent.name for path in ROOT.glob("gtlab/*/*.py")} == {*PYTHON_MAY_USE, "cli"}
 
 
 def test_includes_point_down():

@@ -31,7 +31,7 @@ for folder in (
 def check(source: Path) -> bool:
     tool = Path(sys.executable).with_name("clang-tidy")
     result = subprocess.run([tool, "--quiet", source, "--", *FLAGS], capture_output=True, text=True)
-    print(result.stdout, end="")
+    print(result.stdout, result.stderr if result.returncode else "", sep="", end="")
     return result.returncode == 0
 
 

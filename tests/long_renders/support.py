@@ -8,6 +8,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+from render_checks import assert_same_bits
 
 import gtlab as gt
 from gtlab import executors
@@ -50,9 +51,7 @@ def render(scene=CORNELL, spp=128, size=SIZE, **options):
 
 
 def assert_same(found, expected):
-    assert found.recipe == expected.recipe
-    for name in ("samples", "squares", "blocks", "lower_bound"):
-        np.testing.assert_array_equal(getattr(found.sums, name), getattr(expected.sums, name))
+    assert_same_bits(found, expected)
     assert found.mean.tobytes() == expected.mean.tobytes()
 
 
