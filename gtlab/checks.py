@@ -3,7 +3,7 @@
 import math
 import numbers
 import reprlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 MAX_SIDE = 32768
 MAX_PIXELS = 8192 * 8192
+
+_PLAIN_TYPES = (float, int, np.float64)
 
 
 def show(value: object) -> str:
@@ -33,25 +35,24 @@ def counted(count: float, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def _plain(values: Sequence[Any]) -> list[float]:
-    """Ordinary, finite numbers as floats, or else nothing. It spares NumPy's cost for each call."""
-    if all(type(v) in (float, int, np.float64) and -1e18 < v < 1e18 for v in values):
-        return [float(v) for v in values]
-    return []
+def _is_plain(value: Any) -> bool:
+    """Whether it is an ordinary, finite number, which spares NumPy's cost for each call."""
+    return type(value) in _PLAIN_TYPES and bool(-1e18 < value < 1e18)
 
 
-def _plain_triple(value: object) -> list[float]:
-    value = (
-        value.tolist()
-        if type(value) is np.ndarray and value.shape == (3,) and value.dtype.kind == "f"
-        else value
-    )
-    return _plain(value) if isinstance(value, tuple | list) and len(value) == 3 else []
+def _plain_triple(value: Any) -> Vec3 | None:
+    if type(value) is np.ndarray and value.shape == (3,) and value.dtype.kind == "f":
+        value = value.tolist()
+    if type(value) in (tuple, list) and len(value) == 3:
+        x, y, z = value
+        if _is_plain(x) and _is_plain(y) and _is_plain(z):
+            return float(x), float(y), float(z)
+    return None
 
 
-def number(name: str, value: object, low: float = -math.inf, high: float = math.inf) -> float:
+def number(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """A finite real number in [`low`, `high`]."""
-    (result,) = _plain([value]) or [float(array(name, value, (), what="a number"))]
+    result = float(value if _is_plain(value) else array(name, value, (), what="a number"))
     if not low <= result <= high:
         raise ArgumentError(f"{name} must be {_span(low, high)}, got {result:g}")
     return result
@@ -96,7 +97,7 @@ def integer(name: str, value: object, low: int = 0, high: float = math.inf) -> i
 
 def flag(name: str, value: object) -> bool:
     """True or False, and nothing that merely converts to one."""
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(value, (bool, np.bool_)):
         raise ArgumentError(f"{name} must be True or False, got {show(value)}")
     return bool(value)
 
@@ -171,13 +172,14 @@ def direction(name: str, value: object) -> Vec3:
     return x / length, y / length, z / length
 
 
-def rgb(name: str, value: object, high: float = 1e30) -> Vec3:
+def rgb(name: str, value: Any, high: float = 1e30) -> Vec3:
     """A number or an RGB triple in [0, `high`], as a triple."""
     what = "a number or an RGB triple"
-    if not (channels := _plain_triple(value) or _plain([value])):
+    channels = (float(value),) * 3 if _is_plain(value) else _plain_triple(value)
+    if channels is None:
         shape = () if numeric(name, value, what).ndim == 0 else (3,)
-        channels = array(name, value, shape, what=what).ravel().tolist()
-    r, g, b = channels * (3 // len(channels))
+        channels = np.broadcast_to(array(name, value, shape, what=what), 3).tolist()
+    r, g, b = channels
     if min(r, g, b) < 0:
         raise ArgumentError(f"{name} must not be negative, got {show(value)}")
     if max(r, g, b) > high:

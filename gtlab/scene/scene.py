@@ -107,7 +107,13 @@ class Scene(Value):
             for name in checks.instance("with_materials: change", change, Mapping):  # type: ignore[type-abstract]
                 checks.choice("with_materials: a material's name", name, names)
             new = {old: change.get(old.name or "", old) for old in self.materials}
-        return self.replace(shapes=[s.replace(material=new[s.material]) for s in self.shapes])
+        shapes = [
+            shape
+            if (material := new[shape.material]) == shape.material
+            else shape.replace(material=material)
+            for shape in self.shapes
+        ]
+        return self.replace(shapes=shapes)
 
     def replace(self, **changes: Any) -> "Scene":
         """A copy with some fields changed. Another camera rarely needs another build."""

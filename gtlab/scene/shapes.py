@@ -87,13 +87,16 @@ class Shape(Value):
         self._field("visible", checks.flag)
         self._field("casts_shadow", checks.flag)
         self._field("cull_back_faces", checks.flag)
-        if self.transform is not None:
-            self._field("transform", _affine)
+        self._check_transform()
         self._check_geometry()
         self._check_bounds()
 
+    def _check_transform(self) -> None:
+        if self.transform is not None:
+            self._field("transform", _affine)
+
     def _check_bounds(self) -> None:
-        if not np.abs(self.bounds).max() <= MAX_COORDINATE:
+        if not all(abs(x) <= MAX_COORDINATE for x in self.bounds.ravel().tolist()):
             raise ArgumentError(f"its coordinates are past the limit of {MAX_COORDINATE:g}")
 
     def _check_geometry(self) -> None:
@@ -102,7 +105,7 @@ class Shape(Value):
     @cached_property
     def emits(self) -> bool:
         """Whether any of it emits light."""
-        return bool(texture.highest(self.emission).max() > 0)
+        return texture.peak(self.emission) > 0
 
     def to_world(self, points: Any) -> Floats:
         """Object-space points of shape (..., 3) in world space."""
@@ -213,10 +216,21 @@ class Quad(Polygonal):
         for name in ("corner", "u", "v"):
             self._field(name, checks.vector)
 
+    def _by_axis(self) -> list[tuple[float, float, float, float]]:
+        """The x, y and z of its corners. Scenes hold thousands of quads, so this avoids NumPy."""
+        axes = zip(self.corner, self.u, self.v, strict=True)
+        return [(start, start + u, start + (u + v), start + v) for start, u, v in axes]
+
     @cached_property
     def triangles(self) -> Triangles:
-        steps = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-        return _parallelograms(self.corner + steps @ np.array([self.u, self.v]))
+        return _parallelograms(np.array(self._by_axis()).T.copy())
+
+    @cached_property
+    def bounds(self) -> Floats:
+        if self.transform is not None:
+            return super().bounds
+        x, y, z = self._by_axis()
+        return np.array([(min(x), min(y), min(z)), (max(x), max(y), max(z))])
 
 
 # For each face of a box, whether each corner takes x, y and z from `hi`.
@@ -305,10 +319,8 @@ class Mesh(Polygonal):
         instance = object.__new__(type(self))
         vars(instance).update(self.__getstate__(), _outline=self._outline, emits=self.emits)
         vars(instance).update(changes)
-        with instance._checking():
-            if instance.transform is not None:
-                instance._field("transform", _affine)
-            instance._check_bounds()
+        instance._run(instance._check_transform)
+        instance._run(instance._check_bounds)
         return instance
 
 

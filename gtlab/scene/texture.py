@@ -138,3 +138,8 @@ def lowest(value: object) -> NDArray[np.float64]:
 def highest(value: object) -> NDArray[np.float64]:
     """The largest value that a checked parameter takes anywhere."""
     return value.highest if isinstance(value, Texture) else np.asarray(value, np.float64)
+
+
+def peak(value: Any) -> float:
+    """The largest value that a checked parameter takes anywhere, in any channel."""
+    return max(value) if isinstance(value, tuple) else float(highest(value).max())

@@ -3,9 +3,8 @@
 import dataclasses
 import hashlib
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import numpy as np
@@ -43,12 +42,12 @@ def freeze(array: NDArray[Any]) -> NDArray[Any]:
 
 
 def _canonical(item: object) -> str:
-    if isinstance(item, np.ndarray):
-        return _DIGESTS[id(freeze(item))]
-    if isinstance(item, tuple):
-        return f"({','.join(map(_canonical, item))})"
     if isinstance(item, float):
         return repr(item + 0.0)
+    if isinstance(item, tuple):
+        return f"({','.join(map(_canonical, item))})"
+    if isinstance(item, np.ndarray):
+        return _DIGESTS[id(freeze(item))]
     return getattr(item, "digest", None) or repr(item)
 
 
@@ -59,16 +58,14 @@ class Value:
     name: str | None = dataclasses.field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
-        with self._checking():
-            self._check()
+        self._run(self._check)
 
-    @contextmanager
-    def _checking(self) -> Iterator[None]:
-        """Check the name, and put the label in front of any complaint."""
+    def _run(self, check: Callable[[], None]) -> None:
+        """Check the name and then the rest, and put the label in front of any complaint."""
         try:
             if self.name is not None:
                 checks.instance("name", self.name, str)
-            yield
+            check()
         except ArgumentError as error:
             raise SceneError(f"{self.label}: {error}") from None
 
@@ -77,7 +74,10 @@ class Value:
 
     def _field(self, name: str, check: Callable[..., object], *args: Any) -> Any:
         """Replace a field by what ``check(name, field, *args)`` returns."""
-        return self._set(name, check(name, getattr(self, name), *args))
+        given = getattr(self, name)
+        value = check(name, given, *args)
+        is_settled = value is given and not isinstance(value, np.ndarray)
+        return value if is_settled else self._set(name, value)
 
     def _set(self, name: str, value: object) -> Any:
         value = freeze(value) if isinstance(value, np.ndarray) else value
@@ -89,19 +89,24 @@ class Value:
         """The type and name, as messages show them."""
         return type(self).__name__ + ("" if self.name is None else f" {self.name!r}")
 
+    @classmethod
+    @cache
+    def _defaults(cls) -> list[tuple[str, object]]:
+        """Each field's name and default."""
+        return [(field.name, field.default) for field in dataclasses.fields(cls)]
+
     def _chosen(self) -> dict[str, Any]:
         """The fields that differ from their defaults, so that a new field changes no digest."""
         return {
-            field.name: value
-            for field in dataclasses.fields(self)
-            if type(value := getattr(self, field.name)) is not type(field.default)
-            or value != field.default
+            name: value
+            for name, default in self._defaults()
+            if type(value := getattr(self, name)) is not type(default) or value != default
         }
 
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of the content, the same in every process."""
-        fields = ",".join(f"{k}={_canonical(v)}" for k, v in sorted(self._chosen().items()))
+        fields = ",".join([f"{k}={_canonical(v)}" for k, v in sorted(self._chosen().items())])
         return hashlib.sha256(f"{type(self).__name__}({fields})".encode()).hexdigest()
 
     def replace(self: V, **changes: Any) -> V:
@@ -126,7 +131,7 @@ class Value:
         return f"{type(self).__name__}({fields})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        return {name: getattr(self, name) for name, _ in self._defaults()}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for name, value in state.items():

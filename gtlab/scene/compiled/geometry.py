@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from gtlab.scene.compiled.surfaces import Surfaces
 from gtlab.scene.compiled.tables import Buffers, C, Row
 from gtlab.scene.compiled.units import Units
+from gtlab.scene.materials import Material
 from gtlab.scene.shapes import Box, Mesh, Polygonal, Shape, Sphere
 
 # Testing this many pieces against every ray costs about what one query to Embree does.
@@ -21,6 +22,8 @@ VAST = 1 / 8  # A shape's radius, in the core's unit of length.
 COPIED_FACES = 1 << 18
 
 _IDENTITY = np.eye(3)
+_EMITS = {"front": C["SHAPE_EMITS_FRONT"], "back": C["SHAPE_EMITS_BACK"]}
+_EMITS["both"] = _EMITS["front"] | _EMITS["back"]
 
 
 def _pieces(shape: Shape) -> int:
@@ -32,7 +35,8 @@ def _pieces(shape: Shape) -> int:
 def _is_vast(shape: Shape, units: Units) -> bool:
     if isinstance(shape, Sphere):
         return shape.world_radius > VAST * units.length
-    return bool((shape.bounds[1] - shape.bounds[0]).max() > 2 * VAST * units.length)
+    sides = (shape.bounds[1] - shape.bounds[0]).tolist()
+    return bool(max(sides) > 2 * VAST * units.length)
 
 
 def _direct_shapes(shapes: Sequence[Shape], units: Units) -> set[int]:
@@ -55,32 +59,41 @@ def _padded(points: NDArray[np.float64], centre: Any, length: float) -> NDArray[
     return floats
 
 
-def _flags(shape: Shape, some_volume_absorbs: bool) -> int:
-    material, mesh = shape.material, shape if isinstance(shape, Mesh) else None
-    colors = mesh.colors if mesh else None
-    lowest_alpha = float(colors[:, 3].min()) if colors is not None and colors.shape[1] == 4 else 1
-    translucent = material.lets_light_through or lowest_alpha < 1
-    has_attributes = mesh is not None and (mesh.normals is not None or colors is not None)
+def _material_flags(material: Material, some_volume_absorbs: bool) -> int:
     flags = {
-        "HIDDEN": not shape.visible,
-        "NO_SHADOW": not shape.casts_shadow,
-        "CULLED": shape.cull_back_faces,
-        "DARK": not shape.emits,
-        "TRANSLUCENT": translucent,
-        "EMITS_FRONT": shape.emits and shape.emit_from != "back",
-        "EMITS_BACK": shape.emits and shape.emit_from != "front",
+        "TRANSLUCENT": material.lets_light_through,
         "BLACK_FRONT": material.reflect_from == "back",
         "BLACK_BACK": material.reflect_from == "front",
-        "EMISSION_VARIES": shape.emits
-        and (translucent or material.dims_emission or not isinstance(shape.emission, tuple)),
         "VOLUME": some_volume_absorbs and material.absorption is not None,
-        "DETAILED": has_attributes or translucent or material.textures or material.needs_tangent,
+        "DETAILED": material.lets_light_through or material.textures or material.needs_tangent,
         "NEEDS_TANGENT": material.needs_tangent,
-        "PARALLELOGRAMS": isinstance(shape, Polygonal) and mesh is None,
-        "BOX": isinstance(shape, Box),
-        "MIRRORED": shape.is_mirrored,
     }
     return sum(C[f"SHAPE_{name}"] for name, is_set in flags.items() if is_set)
+
+
+def _flags(shape: Shape, flags: int) -> int:
+    """All of a shape's flags, given those of its material."""
+    if isinstance(shape, Mesh):
+        colors = shape.colors
+        if colors is not None or shape.normals is not None:
+            flags |= C["SHAPE_DETAILED"]
+        if colors is not None and colors.shape[1] == 4 and colors[:, 3].min() < 1:
+            flags |= C["SHAPE_TRANSLUCENT"]
+    elif isinstance(shape, Polygonal):
+        flags |= C["SHAPE_PARALLELOGRAMS"] | (C["SHAPE_BOX"] if isinstance(shape, Box) else 0)
+    if shape.emits:
+        flags |= _EMITS[shape.emit_from]
+        is_dimmed = flags & C["SHAPE_TRANSLUCENT"] or shape.material.dims_emission
+        if is_dimmed or not isinstance(shape.emission, tuple):
+            flags |= C["SHAPE_EMISSION_VARIES"]
+    return (
+        flags
+        | (0 if shape.emits else C["SHAPE_DARK"])
+        | (0 if shape.visible else C["SHAPE_HIDDEN"])
+        | (0 if shape.casts_shadow else C["SHAPE_NO_SHADOW"])
+        | (C["SHAPE_CULLED"] if shape.cull_back_faces else 0)
+        | (C["SHAPE_MIRRORED"] if shape.is_mirrored else 0)
+    )
 
 
 def _orientation(shape: Shape) -> Row:
@@ -143,12 +156,15 @@ def shape_rows(
 ) -> list[Row]:
     """A `Shape` for each shape, with no emitter yet."""
     direct, instances = _direct_shapes(shapes, units), _Instances(shapes, units, buffers)
-    absorbs = any(any(shape.material.absorption or ()) for shape in shapes)
+    materials = [surfaces.material(shape.material) for shape in shapes]
+    absorbs = any(any(material.absorption or ()) for material in surfaces.material_index)
+    shared = [_material_flags(material, absorbs) for material in surfaces.material_index]
     rows = []
-    for index, shape in enumerate(shapes):
+    for index, (shape, material) in enumerate(zip(shapes, materials, strict=True)):
+        flags = _flags(shape, shared[material])
         row = _orientation(shape) | {
-            "flags": _flags(shape, absorbs) | (C["SHAPE_DIRECT"] if index in direct else 0),
-            "material": surfaces.material(shape.material),
+            "flags": flags | (C["SHAPE_DIRECT"] if index in direct else 0),
+            "material": material,
             "emitter": -1,
             "prototype": -1,
             "residuals": -1,

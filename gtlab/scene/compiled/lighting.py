@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -50,10 +51,10 @@ def _point_row(light: PointLight, units: Units) -> Row:
 
 
 def _glow_row(shape: Shape, units: Units, surfaces: Surfaces) -> Row:
-    emission = shape.emission
+    emission: Any = shape.emission
     if not isinstance(emission, Texture):
-        color = np.divide(emission, units.radiance)
-        return {"color": color, "brightness": color.mean(), "texture": -1}
+        r, g, b = (channel / units.radiance for channel in emission)
+        return {"color": (r, g, b), "brightness": (r + g + b) / 3, "texture": -1}
     return {
         "color": np.full(3, 1 / units.radiance),
         "brightness": emission.average.mean() / units.radiance,

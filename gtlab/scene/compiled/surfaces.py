@@ -43,10 +43,10 @@ class Surfaces:
 
     def material(self, material: Material) -> int:
         """The index of a material."""
-        if material not in self.material_index:
-            self.material_index[material] = len(self.materials)
+        index = self.material_index.setdefault(material, len(self.materials))
+        if index == len(self.materials):
             self.materials.append(self._material_row(material))
-        return self.material_index[material]
+        return index
 
     def _material_row(self, material: Material) -> Row:
         values = np.zeros(MAX_PARAMETERS)

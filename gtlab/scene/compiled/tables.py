@@ -18,7 +18,7 @@ def table(record: str, rows: Sequence[Row]) -> NDArray[Any]:
     """An array of the C struct `record`."""
     result = np.zeros(len(rows), _core.DTYPES[record])
     with np.errstate(over="ignore"):
-        for name in {name for row in rows for name in row}:
+        for name in set().union(*rows):
             holders = [i for i, row in enumerate(rows) if name in row]
             result[name][holders] = [rows[i][name] for i in holders]
     return result

@@ -25,9 +25,9 @@ _CLOSE = 1e-3
 
 
 def _brightest(shapes: Sequence[Shape], lights: Sequence[Light], length: float) -> float:
-    levels = [float(texture.highest(shape.emission).max()) for shape in shapes if shape.emits]
+    levels = [texture.peak(shape.emission) for shape in shapes if shape.emits]
     unlit = [shape.material.color for shape in shapes if isinstance(shape.material, Unlit)]
-    levels += filter(None, (float(texture.highest(color).max()) for color in unlit))
+    levels += filter(None, map(texture.peak, unlit))
     for light in lights:
         if isinstance(light, PointLight):
             levels.append(max(light.intensity) / (_CLOSE * length) ** 2)
@@ -61,7 +61,7 @@ class Units:
         landmarks = Landmarks.of(shapes, lights, medium)
         centre, points = landmarks.centre(eye), landmarks.points
         box = np.array([points.min(axis=0), points.max(axis=0)])
-        radius = max(math.hypot(*np.abs(box - centre).max(axis=0)), 0.0) or 1.0
+        radius = math.hypot(*np.abs(box - centre).max(axis=0)) or 1.0
         length = 2.0 ** math.ceil(math.log2(max(radius, 1e-100)))
         is_open = medium is None or medium.bounds is not None
         return cls(centre, length, _brightest(shapes, lights, length), box, is_open, landmarks)
