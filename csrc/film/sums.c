@@ -73,12 +73,13 @@ void moments_of(const uint64_t sum[2], const uint64_t squares[3], uint64_t batch
     uint64_t scatter[4], squared[4];
     multiply(squares, 3, &batches, 1, scatter);
     multiply(sum, 2, sum, 2, squared);
-    for (int i = 0; i < 4; i++)
-        scatter[i] = ~scatter[i];
-    bool consistent = add_words(scatter, squared, 4); /* ~(~a + b) = a - b */
-    for (int i = 0; i < 4; i++)
-        scatter[i] = ~scatter[i];
+    Wide borrow = 0;
+    for (int i = 0; i < 4; i++) {
+        Wide difference = (Wide)scatter[i] - squared[i] - borrow;
+        scatter[i] = (uint64_t)difference;
+        borrow = difference >> 127;
+    }
     double n = (double)batches;
     *mean = to_double(sum, 2) / n;
-    *error = batches > 1 && consistent ? sqrt(to_double(scatter, 4) / (n - 1)) / n : NAN;
+    *error = batches > 1 && borrow == 0 ? sqrt(to_double(scatter, 4) / (n - 1)) / n : NAN;
 }
