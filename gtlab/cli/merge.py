@@ -7,8 +7,7 @@ from gtlab.cli import measuring
 from gtlab.cli.render import reference_path
 from gtlab.errors import ArgumentError
 from gtlab.images.estimate import Estimate
-from gtlab.images.recipe import Recipe
-from gtlab.images.sums import Sums
+from gtlab.images.estimate_file import read_sums
 from gtlab.images.write import write_image
 
 
@@ -21,19 +20,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _read(path: str) -> tuple[Recipe, Sums, float]:
-    part = Estimate.load(path)
-    if part.recipe is None or part.sums is None:
-        raise ArgumentError(f"{path} was made from frames, so it has no exact sums to add")
-    return part.recipe, part.sums, part.seconds
-
-
 def _merged(paths: list[str]) -> Estimate:
     """Like `merge`, but with one file in memory at a time, and with their names in errors."""
-    whole, total, seconds = _read(paths[0])
+    total, whole, seconds = read_sums(paths[0])
     seen = [(paths[0], whole)]
     for path in paths[1:]:
-        recipe, sums, more = _read(path)
+        sums, recipe, more = read_sums(path)
         try:
             whole = whole.joined(recipe)
             total.add(sums)

@@ -28,6 +28,7 @@ _VERSION, _RECIPE, _DETAILS, _CHECKSUM = (
 _CHANGED = "it has changed since gtlab saved it. read_image still reads its picture"
 
 Layers = dict[str, NDArray[Any]]
+Exact = tuple[Sums, Recipe, float]  # The arguments of `Estimate.from_sums`.
 
 
 def write(estimate: Estimate, path: PathLike) -> None:
@@ -84,6 +85,18 @@ def is_estimate(path: PathLike) -> bool:
 
 def read(path: PathLike) -> Estimate:
     """The estimate that `write` saved, bit for bit."""
+    held = _read(path)
+    return held if isinstance(held, Estimate) else Estimate.from_sums(*held)
+
+
+def read_sums(path: PathLike) -> Exact:
+    """The sums, recipe and seconds of a saved render, without the cost of its mean and error."""
+    if isinstance(held := _read(path), Estimate):
+        raise ArgumentError(f"{path} was made from frames, so it has no exact sums to add")
+    return held
+
+
+def _read(path: PathLike) -> Estimate | Exact:
     with reading(path):
         header = _header(as_path(path))
         version = header.get(_VERSION)
@@ -101,7 +114,7 @@ def read(path: PathLike) -> Estimate:
         if header.get(_CHECKSUM) != _checksum(header, layers):
             raise FileError(_CHANGED)
         try:
-            return _estimate(header, layers)
+            return _content(header, layers)
         except (LookupError, TypeError, AttributeError, ArithmeticError, ValueError) as error:
             raise FileError(f"it does not hold a valid estimate ({error!r})") from None
 
@@ -114,7 +127,7 @@ def _header(path: Path) -> dict[str, Any]:
     return dict(exr.read_headers(path)[0].header)
 
 
-def _estimate(header: dict[str, Any], layers: Layers) -> Estimate:
+def _content(header: dict[str, Any], layers: Layers) -> Estimate | Exact:
     details = json.loads(header[_DETAILS])
     seconds = checks.number("seconds", details["seconds"], 0)
     height, width = layers.pop("RGB").shape[:2]
@@ -128,7 +141,7 @@ def _estimate(header: dict[str, Any], layers: Layers) -> Estimate:
             _joined("blocks", layers, (*blocks, GROUPS, 3, 2), np.uint64),
             layers["lower_bound.Y"] != 0,
         )
-        return Estimate.from_sums(sums, Recipe.from_json(header[_RECIPE]), seconds)
+        return sums, Recipe.from_json(header[_RECIPE]), seconds
     counts = np.array(details["counts"], np.int64)
     return Estimate(
         mean=_joined("mean", layers, (height, width, 3), np.float64),

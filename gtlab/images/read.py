@@ -243,8 +243,11 @@ def _step(stored: Stored) -> Floats:
     """The gap from each stored float to the next."""
     if not stored.is_rgbe:
         kind = np.finfo(stored.color.dtype)
-        size = np.maximum(np.abs(stored.color), kind.tiny).astype(np.result_type(kind.dtype, "f4"))
-        return np.asarray(np.ldexp(size.dtype.type(kind.eps), np.frexp(size)[1] - 1))
+        wide = np.float64 if kind.bits > 32 else np.float32
+        size = np.fmin(np.fmax(np.abs(stored.color, dtype=wide), kind.tiny), kind.max)
+        bits = size.view(f"u{size.itemsize}")
+        bits &= wide(np.inf).view(bits.dtype)  # The exponent alone: the power of two below.
+        return np.asarray(size * wide(kind.eps))
     brightest = functools.reduce(np.maximum, np.split(stored.color, 3, axis=2))
     return np.asarray(np.ldexp((brightest > 0).astype(np.float32), np.frexp(brightest)[1] - 8))
 

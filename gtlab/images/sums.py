@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gtlab import _core
+from gtlab import _core, threads
 from gtlab.errors import ArgumentError
 
 BLOCK = 8  # The side of a block, in pixels.
 GROUPS = 16  # Batch b belongs to group b % GROUPS. Equals BATCH_GROUPS in csrc/film/sums.h.
+_STRIP = 1 << 14  # Pixels in one call of the core.
 
 
 def block_count(pixels: int) -> int:
@@ -64,7 +65,17 @@ class Sums:
         self, batches: int, batch: int
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each pixel's mean, and its standard error from the scatter of the batch means."""
-        return _core.moments(self.samples, self.squares, batches, self.quantum / batch)
+        mean, stderr = np.empty(self.samples.shape[:3]), np.empty(self.samples.shape[:3])
+        step = max(_STRIP // mean.shape[1], 1)
+
+        def fill(top: int) -> None:
+            rows = slice(top, top + step)
+            mean[rows], stderr[rows] = _core.moments(
+                self.samples[rows], self.squares[rows], batches, self.quantum / batch
+            )
+
+        threads.each(fill, range(0, len(mean), step))
+        return mean, stderr
 
     def block_totals(self) -> NDArray[np.float64]:
         """`blocks` as radiance, shape (GROUPS, rows, columns, 3)."""
