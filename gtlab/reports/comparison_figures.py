@@ -1,6 +1,7 @@
 """Figures of a `Comparison`."""
 
 from collections.abc import Sequence
+from functools import reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -30,17 +31,13 @@ def with_gaps(result: Comparison, side: Side) -> NDArray[Any]:
     return np.where((result.compared | side.mean.any(axis=2))[..., None], side.mean, np.nan)
 
 
-def _worst_crops(result: Comparison, stops: float) -> list[Crop]:
-    """The two separate squares in which the images look most unlike."""
+def _worst_crops(result: Comparison, ours: NDArray[Any], theirs: NDArray[Any]) -> list[Crop]:
+    """The two separate squares in which the displayed images look most unlike."""
     from scipy.ndimage import uniform_filter
 
     width, height = result.size
     side = min(width, height, max(8, min(width, height) // 6))
-    shown = [
-        drawing.displayed(s.mean, stops).astype(np.float32)
-        for s in (result.candidate, result.truth)
-    ]
-    channels = np.moveaxis(shown[0] - shown[1], 2, 0)
+    channels = np.moveaxis(np.subtract(ours, theirs, dtype=np.float32), 2, 0)
     red, green, blue = threads.each(
         lambda c: uniform_filter(c * result.compared, 3), list(channels)
     )
@@ -94,9 +91,13 @@ def side_by_side(
         if stops is None
         else checks.number("stops", stops, -200, 200)
     )
-    boxes = _worst_crops(result, stops) if crops is None else _checked_crops(crops, result.size)
     sides = {"Candidate": result.candidate, "Truth": result.truth}
     sides = ({"Baseline": result.change.baseline} if result.change else {}) | sides
+    shown = {role: drawing.displayed(with_gaps(result, s), stops) for role, s in sides.items()}
+    if crops is None:
+        boxes = _worst_crops(result, shown["Candidate"], shown["Truth"])
+    else:
+        boxes = _checked_crops(crops, result.size)
     # Lengths are in units of one panel's width.
     gap, tall = 0.025, result.size[1] / result.size[0]
     row = (1 - gap * (len(boxes) - 1)) / sum(w / h for _, _, w, h in boxes) if boxes else -gap
@@ -108,7 +109,7 @@ def side_by_side(
     caption = "{}×{}, {}".format(*result.size, drawing.exposure_text(stops))
     ax.set_xlabel(caption + (f". Crops: {spots}" if boxes else ""), fontsize=FONT - 1)
     for column, (role, side) in enumerate(sides.items()):
-        pixels, left = drawing.displayed(with_gaps(result, side), stops), column * (1 + 2 * gap)
+        pixels, left = shown[role], column * (1 + 2 * gap)
         panel = ax.inset_axes((left, row + gap, 1, tall), transform=ax.transData)
         drawing.show(panel, pixels, result.size)
         name = (
@@ -139,7 +140,9 @@ def _diverging(ax: "Axes", values: NDArray[Any], size: Any, limit: float, label:
 
 
 def _largest_channel(values: NDArray[Any]) -> NDArray[Any]:
-    return np.take_along_axis(values, np.abs(values).argmax(axis=2)[..., None], 2)[..., 0]
+    channels = np.moveaxis(values, 2, 0)
+    low, high = reduce(np.minimum, channels), reduce(np.maximum, channels)
+    return np.where(high >= -low, high, low)
 
 
 def difference(

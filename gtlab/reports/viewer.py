@@ -53,8 +53,8 @@ class Store:
     def add(self, image: NDArray[Any] | None, kept: int) -> str:
         """The key of `image` as floats rounded to their `kept` highest bytes, or "" for None.
 
-        Three bytes hold nearly five digits, and two bytes two. Each byte of each channel is a
-        plane of its own, which compresses best.
+        Three bytes hold nearly five digits, and two bytes two. Channels rise and fall together, so
+        the bits of each are stored less those of the one before, and each byte is a plane.
         """
         if image is None:
             return ""
@@ -75,6 +75,8 @@ def _pack(image: NDArray[Any], kept: int) -> str:
     with np.errstate(over="ignore"):
         floats = np.ascontiguousarray(image.transpose(2, 0, 1), "<f4")
     bits = floats.view("<u4") + np.uint32(1 << (31 - 8 * kept))
+    bits &= ~np.uint32((1 << (32 - 8 * kept)) - 1)
+    bits[1:] -= bits[:-1].copy()
     planes = bits.view(np.uint8).reshape(-1, 4)[:, ::-1][:, :kept].T
     packer = zlib.compressobj(strategy=zlib.Z_RLE)
     return base64.b64encode(packer.compress(planes.tobytes()) + packer.flush()).decode()

@@ -30,7 +30,7 @@ class Page(HTMLParser):
 @pytest.fixture(scope="module")
 def comparison():
     candidate = TRUTH.copy()
-    candidate[16:, 32:] = 0.123456
+    candidate[16:, 32:] = (0.123456, 0.11, 0.13)
     candidate[:16, :16] = 0.3
     regions = {NASTY: (0, 0, 8, 8)}
     return gt.compare(candidate, TRUTH, regions, baseline=TRUTH * 1.1, deterministic=True)
@@ -77,7 +77,7 @@ def test_the_viewer_holds_the_linear_values(page, comparison):
     bits = sum(
         plane.astype(np.uint32) << shift for plane, shift in zip(planes, (24, 16, 8), strict=True)
     )
-    values = bits.view(np.float32).transpose(1, 2, 0)
+    values = bits.cumsum(axis=0, dtype=np.uint32).view(np.float32).transpose(1, 2, 0)
     assert np.allclose(values, comparison.candidate.mean, rtol=2e-5, atol=0)
 
 

@@ -18,6 +18,7 @@ async function unpack(key, count) {
   for (let start = 0, shift = 24; start < planes.length; start += count, shift -= 8) {
     for (let i = 0; i < count; i++) bits[i] |= planes[start + i] << shift;
   }
+  for (let i = count / 3; i < count; i++) bits[i] += bits[i - count / 3];
   return new Float32Array(bits.buffer);
 }
 
