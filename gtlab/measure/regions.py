@@ -11,6 +11,7 @@ from gtlab import checks
 from gtlab.errors import ArgumentError
 from gtlab.images.recipe import Recipe
 from gtlab.measure import shadows
+from gtlab.measure.emitters import small_emitters
 from gtlab.measure.results import Mask
 from gtlab.scene.gbuffer import GBuffer, gbuffer
 from gtlab.scene.scene import Scene
@@ -111,9 +112,9 @@ class Finder:
         elif name in ("edges", "away-from-edges"):
             mask = grown(_edges(seen), EDGE_MARGIN - 1) == (name == "edges")
         elif name == "emitters":
-            mask = grown(np.asarray(seen.emission.any(axis=2)))
+            mask = self._emitters
         elif name == "background":
-            mask = ~grown(seen.hit)
+            mask = ~(grown(seen.hit) | self._emitters)
         else:
             light = self._light
             mask = light == getattr(shadows, name.upper())
@@ -131,6 +132,13 @@ class Finder:
     def _seen(self) -> GBuffer:
         assert self.scene is not None
         return gbuffer(self.scene, self.size if self._recipe is None else self._recipe.size)
+
+    @cached_property
+    def _emitters(self) -> Mask:
+        assert self.scene is not None
+        large = grown(np.asarray(self._seen.emission.any(axis=2)))
+        height, width = large.shape
+        return large | grown(small_emitters(self.scene, (width, height), large))
 
     @cached_property
     def _light(self) -> NDArray[np.int8]:

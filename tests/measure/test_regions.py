@@ -109,3 +109,26 @@ def test_a_leak_shows_in_the_shadowed_region_alone_also_in_a_crop():
         assert [part.verdict for part in result.regions.values()] == ["matches", "biased"]
     with pytest.raises(gt.Error, match=r"'flor' is neither a shape's name \('floor'\)"):
         gt.compare(leaky, truth, ["flor"], scene=scene)
+
+
+@pytest.mark.parametrize(
+    "lamp",
+    [
+        gt.Sphere((0.325, 0.125, -2), 0.005),
+        gt.Quad((0.32, 0.12, -2), (0.01, 0, 0), (0, 0.01, 0)),
+        gt.Box((-9, 0.12, -2), (9, 0.125, -1.995)),
+        gt.Box((0.1, -0.2, -4), (0.1005, -0.1995, 5)),  # It passes the camera.
+    ],
+)
+def test_the_emitters_hold_a_lamp_that_is_thinner_than_a_pixel(lamp):
+    camera = gt.Camera.look_at((0, 0, 0), (0, 0, -1), fov_y=60)
+    scene, size = gt.Scene([lamp.replace(emission=1)], camera=camera), (24, 24)
+    shows = gt.render(scene, size, 1024, max_bounces=0).mean.any(axis=2)
+    masks = gt.find_regions(scene, size, ["emitters", "background"])
+    assert shows.any()
+    assert masks["emitters"][shows].all()
+    assert not masks["background"][shows].any()
+    assert masks["emitters"].sum() <= 9 * shows.sum()
+    blind = gt.Quad((-9, -9, -0.05), (18, 0, 0), (0, 18, 0))
+    hidden = scene.replace(shapes=[*scene.shapes, blind])
+    assert not gt.find_regions(hidden, size, "emitters")["emitters"].any()
