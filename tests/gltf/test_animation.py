@@ -120,6 +120,15 @@ def test_a_mirroring_joint_carries_normals_tangents_and_the_front(file):
     assert_allclose(scene.shapes[0].tangents[0], [-8 / 73**0.5, 0, -3 / 73**0.5, -1], rtol=1e-6)
 
 
+def test_a_skinned_face_without_normals_stays_flat_under_a_normal_map(file):
+    info = file.texture([[[128, 128, 255]]]) | {"scale": 0}
+    look = {"material": file.add("materials", normalTexture=info), "TEXCOORD_0": np.eye(3, 2)}
+    weights = [[1, 0, 0, 0], [0, 1, 0, 0], [1, 0, 0, 0]]
+    skinned(file, [{}, {"translation": [0, 0, 0.75]}], weights, **look)
+    hits = file.load().intersect((0.25, 0.25, 9), (0, 0, -1))
+    assert_allclose(hits.shading_normal, [-0.6, 0, 0.8], atol=1e-6)
+
+
 def test_weights_that_do_not_sum_to_one_are_refused(file):
     skinned(file, [{}], [[0.5, 0, 0, 0]] * 3)
     with pytest.raises(gt.Error, match=r"sum to 0\.5"):

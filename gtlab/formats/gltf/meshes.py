@@ -116,10 +116,13 @@ class Meshes:
                     instead="all its UVs are (0, 0)",
                 )
                 geometry.attributes[uv_name] = np.zeros((len(geometry.attributes["POSITION"]), 2))
+        is_flat = "NORMAL" not in geometry.attributes
         if needs_tangents:
             geometry = primitives.with_tangents(geometry, f"TEXCOORD_{surface.tangent_set}")
         if skin is not None:
             geometry = primitives.skinned(geometry, skin, self._hierarchy, self._accessors)
+            if is_flat:  # Those made for the tangents do not follow a face that its joints bend.
+                geometry.attributes.pop("NORMAL", None)
         attributes = geometry.attributes
         uvs, uvs2 = (attributes.get(f"TEXCOORD_{surface.uv_sets.get(n, n)}") for n in (0, 1))
         fields: dict[str, Any] = {"uvs": uvs, "uvs2": uvs2, **surface.sides}
