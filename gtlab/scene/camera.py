@@ -215,7 +215,7 @@ class Camera(Value):
         if points is None:
             points = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1) + 0.5
         basis = self.raster_basis(size)
-        through = (np.asarray(points) - (width / 2, height / 2)) @ basis[:2] + basis[2]
+        through = (_points(points, 2) - (width / 2, height / 2)) @ basis[:2] + basis[2]
         if self.is_orthographic:
             origins = self.eye + through + (self.near - 1) * np.array(self.forward)
             return origins, np.broadcast_to(self.forward, origins.shape).copy()
@@ -225,11 +225,19 @@ class Camera(Value):
     def project(self, size: tuple[int, int], points: ArrayLike) -> NDArray[np.float64]:
         """World points (..., 3) as (x, y, depth), with x and y in pixels as for `rays`."""
         size = checks.size(size)
-        local = (np.asarray(points) - self.eye) @ np.array([self.right, self.up, self.forward]).T
+        local = (_points(points, 3) - self.eye) @ np.array([self.right, self.up, self.forward]).T
         depth = local[..., 2:]
         with np.errstate(divide="ignore", invalid="ignore"):
             window = local[..., :2] / (1 if self.is_orthographic else depth) - self.shift
         return np.concatenate([(window / self.window(size) * (1, -1) + 1) / 2 * size, depth], -1)
+
+
+def _points(value: ArrayLike, width: int) -> NDArray[Any]:
+    what = f"an array of numbers of shape (..., {width})"
+    points = checks.numeric("points", value, what)
+    if points.shape[-1:] != (width,):
+        raise ArgumentError(f"points must be {what}, got shape {points.shape}")
+    return points
 
 
 def _pose(eye: ArrayLike, target: ArrayLike, up: ArrayLike) -> tuple[dict[str, Any], float]:

@@ -47,6 +47,10 @@ BAD = {
     "Camera: eye and target are the same point": lambda: gt.Camera.look_at(X, X),
     "Camera: up .* is parallel": lambda: gt.Camera.look_at(O, Y, Y),
     "Camera: fov_y must be from": lambda: gt.Camera.look_at(O, X, fov_y=180),
+    r"points must be .* \(\.\.\., 2\), got shape \(3,\)": lambda: BOX.camera.rays((4, 4), X),
+    r"points must be .* \(\.\.\., 3\), got shape \(3, 1\)": lambda: BOX.camera.project(
+        (4, 4), np.ones((3, 1))
+    ),
     r"Scene: shapes\[0\] must be of type Shape": lambda: gt.Scene([gt.Sun(Y, 1)]),
     "Scene: shapes must be a list": lambda: gt.Scene(gt.Sphere(O, 1)),
     "size: width must be from 1": lambda: gt.render(BOX, (0, 4), 1),
