@@ -175,7 +175,7 @@ class _Reader:
 
     def emission(self) -> Color:
         emission: Color = self.value("ke", 0, "color")
-        if not 0 <= texture.lowest(emission).min() <= texture.highest(emission).max() <= 1e30:
+        if not 0 <= texture.lowest(emission).min() <= texture.peak(emission) <= 1e30:
             raise SceneError(f"Ke must be from 0 to 1e30, got {self.given.get('ke')!r}")
         return emission
 
@@ -203,7 +203,7 @@ class _Reader:
         if _is_black(specular):
             return Diffuse(diffuse, **common)
         if mode in (3, 4, 5, 8, 9):
-            is_mirror = texture.highest(specular).max() > texture.highest(diffuse).max()
+            is_mirror = texture.peak(specular) > texture.peak(diffuse)
             if not _is_black(diffuse):
                 what = f"illum {mode:g} adds a mirror to a matte colour"
                 if is_mirror:

@@ -94,7 +94,7 @@ def _shapes(
             origin = Attribute(np.zeros((1, 2), np.float32), np.zeros_like(polygons.vertices.ids))
             polygons = dataclasses.replace(polygons, uvs=origin)
     sides = {"front": polygons}
-    emits = texture.highest(emission).max() > 0
+    emits = texture.peak(emission) > 0
     # A face drawn twice is still one surface. Only an opaque, dark one looks the same either way.
     if emits or material.lets_light_through or isinstance(material, Dielectric):
         repeats, is_two_sided = polygons.twins()

@@ -177,7 +177,7 @@ class _Reader:
     def sheen(self) -> dict[str, Any]:
         extension = self.extension("sheen")
         color = self.color(extension, "sheenColor", _BLACK)
-        if not texture.highest(color).any():
+        if texture.peak(color) == 0:
             return {}
         roughness = self.scalar(extension, "sheenRoughness", 0.0, "a")
         return {"sheen_color": color, "sheen_roughness": roughness}

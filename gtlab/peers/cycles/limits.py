@@ -76,7 +76,7 @@ def _alphas(material: Material) -> tuple[float, float]:
     elif isinstance(material, MetallicRoughness | Principled):
         parameter = material.roughness
     power = 1 if isinstance(material, Conductor) else 2
-    return texture.lowest(parameter).min() ** power, texture.highest(parameter).max() ** power
+    return texture.lowest(parameter).min() ** power, texture.peak(parameter) ** power
 
 
 def _of_material(material: Material) -> Iterator[str]:

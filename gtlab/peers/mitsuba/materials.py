@@ -8,7 +8,7 @@ from gtlab.peers.mitsuba.textures import attribute, computed, load, plugin, prod
 from gtlab.scene.materials import Conductor, Dielectric, Diffuse, Material, Phong, Plastic
 from gtlab.scene.materials.base import SMOOTH_ALPHA
 from gtlab.scene.shapes import Mesh, Shape, Sphere
-from gtlab.scene.texture import Texture, highest
+from gtlab.scene.texture import Texture, peak
 
 
 class Look(NamedTuple):
@@ -57,7 +57,7 @@ def needs_frame(look: Look) -> bool:
 
 
 def _is_smooth(material: Any) -> bool:
-    return all(highest(width).max() < SMOOTH_ALPHA for width in material.alpha)
+    return all(peak(width) < SMOOTH_ALPHA for width in material.alpha)
 
 
 def needs_masking(material: Material) -> bool:
@@ -83,7 +83,7 @@ def _diffuse(look: Look, material: Diffuse) -> Any:
 
 
 def _phong(look: Look, material: Phong) -> Any:
-    if highest(material.specular).max() == 0:
+    if peak(material.specular) == 0:
         return _diffuse(look, Diffuse(material.diffuse))
     lobes = look.first_value(material.diffuse), look.value(material.specular)
     return plugin("Phong", *lobes, look.value(material.exponent))

@@ -25,7 +25,7 @@ _SHARES = (
 
 
 def _anywhere(value: object) -> bool:
-    return bool(texture.highest(value).max() > 0)
+    return texture.peak(value) > 0
 
 
 @cache

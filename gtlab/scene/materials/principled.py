@@ -98,6 +98,6 @@ class Principled(Material):
 
     @property
     def is_specular(self) -> bool:
-        has_layer = self.ior > 1 and texture.highest(self.specular_level).max() > 0
-        shines = has_layer or texture.highest(self.metallic).max() > 0
-        return bool(shines) and base.may_be_smooth([texture.lowest(self.roughness) ** 2])
+        has_layer = self.ior > 1 and texture.peak(self.specular_level) > 0
+        shines = has_layer or texture.peak(self.metallic) > 0
+        return shines and base.may_be_smooth([texture.lowest(self.roughness) ** 2])
