@@ -187,18 +187,23 @@ def main() -> None:
         "media": media,
     }
     results: dict[str, Any] = {}
+    agreed: list[bool] = []
     for name, cases in studies.items():
         runs = {}
         for label, (scene, bounces) in cases.items():
             is_sharp = any(light.is_sharp for light in scene.lights)  # No ray can hit a point.
             runs[label] = run(scene, bounces, aiming if is_sharp else hitting + aiming)
             results[f"MIS, {name}: {label}".replace("\n", " ")] = runs[label]["mis"].comparison
+            agreed += [one.agreement.agrees for one in runs[label].values()]
         tabulate(name, runs)
     results |= samplers(side, spp)
     against_mitsuba(media, side // 2, 4 * spp)
     students(32 if quick else 96, 1 if quick else 4)
     notes = (
         "The scenes of Charles University's NPGR010. Each estimator uses independent points.",
+        f"In {sum(agreed)} of {len(agreed)} pairs of a scene and an estimator, gtlab.agreement"
+        " finds no difference from the truth. The comparisons below are those of MIS. They ask"
+        " for more, a bias shown to be under 1%, and are inconclusive where noise hides that.",
         "The estimators share the scene, the BSDF's value and some sampling routines with the"
         " truth. Not checked: the lights that the camera sees, and their rims.",
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 import gtlab as gt
 
-BAYER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]]) / 16
+DITHER = gt.techniques.ShadowShafts.dither()
 PLACES = gt.scenes.room_places()
 
 
@@ -17,7 +17,7 @@ def main() -> None:
     parser.add_argument("--quick", action="store_true", help="one run of each, not three")
     runs = 1 if parser.parse_args().quick else 3
     room = gt.scenes.room()
-    common = {"margin": 0.025, "march": gt.March(48, dither=BAYER, far=12)}
+    common = {"margin": 0.025, "march": gt.March(48, dither=DITHER, far=12)}
     cases = {
         "11 named places, truth given": {"places": PLACES, "truth": 0.5},
         "64 spread, truth given": {"count": 64, "truth": 0.5},

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from study import Rows, begin, write_table
 
 import gtlab as gt
@@ -26,7 +27,9 @@ def plot(ax: Axes, x: tuple, curves: dict[str, object], xlabel: str, ylabel: str
     for label, y in curves.items():
         ax.plot(range(len(x)), y, "o-", label=label)
     ax.set(xlabel=xlabel, ylabel=ylabel, yscale="log", xticks=range(len(x)), xticklabels=x)
-    ax.grid(alpha=0.3, which="both")
+    ax.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), minor_formatter=NullFormatter())
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.grid(alpha=0.3)
     ax.legend()
 
 
@@ -35,7 +38,8 @@ def against_twin(size: tuple[int, int], quick: bool) -> dict[str, object]:
     runs, seconds = [], []
     for _ in range(3):
         start = time.perf_counter()
-        runs.append(GAME.frame(gt.scenes.room(), size=size).pixels)
+        frame = GAME.frame(gt.scenes.room(), size=size)
+        runs.append(frame.pixels)
         seconds.append(time.perf_counter() - start)
     is_repeatable = all(np.array_equal(run, runs[0]) for run in runs)
     print(f"A frame takes {np.median(seconds):.2f} s. Three runs are identical: {is_repeatable}.")
@@ -53,8 +57,7 @@ def against_twin(size: tuple[int, int], quick: bool) -> dict[str, object]:
     write_table(OUT / "probes.md", rows)
 
     encodings = {"encoding": GAME.encoding, "truth_encoding": GAME.encoding}
-    result = gt.compare(pixels, twin.pixels, deterministic=True, **encodings)
-    counts = result.levels
+    counts = gt.compare(pixels, twin.pixels, deterministic=True, **encodings).levels
     shares = (f"{count / apart[..., 0].size:.2%}" for count in counts.values())
     write_table(
         OUT / "levels.md",
@@ -81,12 +84,15 @@ def against_twin(size: tuple[int, int], quick: bool) -> dict[str, object]:
         plot(ax, values, curves, f"{name} (texels)", "% of pixels")
     gt.figures.save(figure, OUT / "shadow_map_sweeps.png")
     check = probes.check(pixels, GAME.encoding)
+    # In linear light: 8-bit rounding alone is wider than the tolerance, and would decide nothing.
+    exact = gt.Estimate.from_frames([twin.linear] * 2, independent=True)  # It has no noise.
+    result = gt.compare(frame.linear, exact, deterministic=True)
     return {"The frame at its probes": check, "The frame against its twin": result}
 
 
 def against_scattering(size: tuple[int, int], quick: bool) -> dict[str, object]:
     """What the twin cannot show, because it shares the march."""
-    spp = 256 if quick else 4096
+    spp = 2048 if quick else 4096
     truth = gt.render(HAZE, size, spp, seed=1000, max_bounces=1, filter="center")
     dimmed = GAME.replace(extinction=True)
     variants = {"frame": GAME, "twin": GAME.twin, "frame with extinction": dimmed}
@@ -126,8 +132,9 @@ def main() -> None:
     notes = (
         "Method: a 1024² shadow map, Lambert shading with 3×3 filtering, and 48 dithered steps"
         ' along each view ray, after the "room" test sample of MOOR.',
-        "The twin shares all but the shadow map. The path tracer shares only the scene and the"
-        " phase function's value. Not checked: the ambient term, which has no true value.",
+        "The twin shares all but the shadow map. The path tracer shares only the scene, the ray"
+        " tracer and the phase function's value. Not checked: the ambient term, which has no true"
+        " value.",
     )
     print("\n", gt.report(results, path=OUT / "report.html", title="The room", notes=notes))
 

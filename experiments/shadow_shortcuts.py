@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
+from study import Rows, write_table
 
 import gtlab as gt
 from gtlab.techniques import AnalyticVisibility, LightRays, RatioEstimator
@@ -96,19 +97,19 @@ def bias_text(part: Any) -> str:
     return f"{bias:+.2%}{'*' * part.significant}"
 
 
-def error_table(results: dict) -> str:
+def error_table(results: dict) -> Rows:
     """RMSEs are of one frame, as a share of the truth's mean."""
     first = next(iter(results.values()))
     header = ["technique", "spp", "RMSE", "residual", "frame", *first.regions, "biased tiles"]
-    rows = [[*header, "verdict"], ["---"] * (len(header) + 1)]
+    rows: Rows = [[*header, "verdict"]]
     for (name, spp), result in results.items():
         frame, mean = result.frame, result.frame.truth.mean()
         rmse = np.sqrt(frame.residual**2 + frame.noise**2 * result.candidate.count)
         errors = [f"{rmse / mean:.1%}", f"{frame.residual / mean:.1%}"]
         biases = map(bias_text, [frame, *result.regions.values()])
         tiles = f"{result.tiles.count('biased')} of {result.tiles.verdicts.size}"
-        rows.append([name, str(spp), *errors, *biases, tiles, result.verdict])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        rows.append([name, spp, *errors, *biases, tiles, result.verdict])
+    return rows
 
 
 def gallery(scene: gt.Scene, techniques: dict, truth: gt.Estimate, results: dict) -> Figure:
@@ -139,13 +140,16 @@ def gallery(scene: gt.Scene, techniques: dict, truth: gt.Estimate, results: dict
 def timings(scene: gt.Scene, techniques: dict, truth: gt.Estimate, path: Path) -> gt.Sweep:
     """A sweep, which ranks the techniques at equal time and at equal error."""
     sweep = gt.sweep(techniques, scene, truth, spp=(1, 4, 16, 64), seeds=4, progress=False)
-    for seconds in (max(curve.seconds[0] for curve in sweep.curves().values()), None):
-        ranking = sweep.equal_time(seconds)
-        errors = (f"{s.technique} {s.rmse / truth.mean.mean():.1%} ({s.basis})" for s in ranking)
-        print(f"RMSE in {1000 * ranking[0].seconds:.1f} ms:", "; ".join(errors))
-    ranking = sweep.equal_error(0.04 * truth.mean.mean())
-    times = (f"{s.technique} {1000 * s.seconds:.1f} ms ({s.basis})" for s in ranking)
-    print("Time to an RMSE of 4%:", "; ".join(times))
+    mean, cells = truth.mean.mean(), {name: [] for name in techniques}
+    for ranking, text in (
+        (sweep.equal_time(0.01), lambda standing: f"{standing.rmse / mean:.1%}"),
+        (sweep.equal_error(0.04 * mean), lambda standing: f"{1000 * standing.seconds:.1f}"),
+    ):
+        for s in ranking:
+            cell = s.basis if s.basis == "out of reach" else f"{text(s)} ({s.basis})"
+            cells[s.technique].append(cell)
+    rows = [[name, *row] for name, row in cells.items()]
+    write_table(path.with_suffix(".md"), [["technique", "RMSE in 10 ms", "ms to 4%"], *rows])
     sweep.save(path.with_suffix(".csv"))
     figure = Figure(figsize=(10, 4), layout="constrained")
     for ax, against in zip(figure.subplots(1, 2), ("spp", "seconds"), strict=True):
@@ -171,20 +175,19 @@ def main() -> None:
         if options.timing:
             continue
         results = measure(scene, techniques, truth, samples)
-        print(table := error_table(results))
-        (out / f"{stem}.md").write_text(table + "\n", encoding="utf-8")
+        write_table(out / f"{stem}.md", error_table(results))
         gt.figures.save(gallery(scene, techniques, truth, results), out / f"{stem}.png")
         for (name, spp), result in results.items():
             if result.verdict == "biased" and not (options.quick and spp == 1):
                 sections[f"{title}: {name}, {spp} spp"] = result
-    gt.report(
-        sections,
-        path=out / "report.html",
-        title="Shadow shortcuts",
-        notes="The ratio estimator is after Heitz, Hill and McGuire 2018. Direct light at pixel"
-        " centres. The truth shares the ray tracer, the emission and the BRDF's value with these"
-        " techniques, and none of their light sampling.",
+    notes = (
+        "The ratio estimator is after Heitz, Hill and McGuire 2018. Direct light at pixel centres."
+        " Each sweep holds all its techniques, and only biased ones have a comparison here.",
+        "The truth shares the ray tracer, the emission and the BRDF's value with these techniques,"
+        " and none of their light sampling.",
     )
+    title = "Shadow shortcuts"
+    print("\n", gt.report(sections, path=out / "report.html", title=title, notes=notes))
 
 
 if __name__ == "__main__":

@@ -120,7 +120,8 @@ def main() -> None:
     notes = (
         "Method: materials as lists of stages, after algan's FragmentStage. Each hit draws 8 rows.",
         "The two stage renderers share their stages and ray queries. The path tracer shares only"
-        " the scene. Not checked against it: user stages, which have no true value.",
+        " the scene and the ray tracer. Not checked against it: user stages, which have no true"
+        " value.",
     )
     print("\n", gt.report(results, path=OUT / "report.html", title="Shading stages", notes=notes))
 

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from study import Rows, write_table
 
 import gtlab as gt
 from gtlab.techniques import (
@@ -164,27 +165,26 @@ def main() -> None:
     skies = skies or made_skies(64 if options.quick else 256)
     out.mkdir(parents=True, exist_ok=True)
     header = ["sky", "method", "suns", "moved", "Σ LΩ", "RMSE", "residual", *SUBJECTS]
-    rows = [[*header, "bias", "verdict"], ["---"] * (len(header) + 2)]
+    rows: Rows = [[*header, "bias", "verdict"]]
     all_results, notes = {}, []
     for name, sky in skies.items():
         all_results[name], random = measure(sky, size, spp)
         rows += rows_of(name, sky, all_results[name])
         notes.append(f"Random suns, {name}: {random}.")
-    text = "\n".join([*(f"| {' | '.join(row)} |" for row in rows), "", *notes])
-    print(text)
-    (out / "errors.md").write_text(text + "\n", encoding="utf-8")
+    write_table(out / "errors.md", rows)
+    print("", *notes, sep="\n")
     gt.figures.save(gallery(all_results), out / "gallery.png")
-    gt.report(
-        {
-            f"{sky}: {name}": results[name]
-            for sky, results in all_results.items()
-            for name in ("EEVEE", "several")
-        },
-        path=out / "report.html",
-        title="Sun extraction",
-        notes="After Blender's EEVEE, pull request 121455. gtlab.render draws the extracted lights"
-        " too, so the extraction is all that is measured. Direct light only.",
+    sections = {
+        f"{sky}: {name}": results[name]
+        for sky, results in all_results.items()
+        for name in ("EEVEE", "several")
+    }
+    method = (
+        "After Blender's EEVEE, pull request 121455. gtlab.render draws the extracted lights too,"
+        " so the extraction is all that is measured. Direct light only."
     )
+    path, title = out / "report.html", "Sun extraction"
+    print("\n", gt.report(sections, path=path, title=title, notes=[method, *notes]))
 
 
 if __name__ == "__main__":
