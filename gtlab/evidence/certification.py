@@ -16,7 +16,7 @@ from gtlab.evidence import build_checks, noise_checks
 from gtlab.evidence.certificate import Certificate, Check
 from gtlab.images.estimate import Estimate, merge
 from gtlab.measure.equality import agreement
-from gtlab.scene.materials import CustomBRDF
+from gtlab.scene.materials import CustomBRDF, Plastic
 from gtlab.scene.scene import Scene
 from gtlab.truth import rendering, settings
 
@@ -208,4 +208,16 @@ def _peer_check(
         )
     except RenderError as error:
         return Check(title, "skipped", str(error))
-    return judge(title, rival, _PEER_ROUNDING)
+    return judge(title, rival, _PEER_ROUNDING + (_coat_error(scene) if name == "mitsuba" else 0))
+
+
+def _coat_error(scene: Scene) -> float:
+    """How far Mitsuba's rough `Plastic` may be from its own definition. See docs/peers.md."""
+    return max(
+        (
+            6e-4 * material.ior**2 if material.distribution == "ggx" else 4e-3
+            for material in scene.materials
+            if isinstance(material, Plastic) and not material.is_specular
+        ),
+        default=0.0,
+    )

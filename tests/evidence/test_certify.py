@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,8 @@ import gtlab as gt
 from gtlab import _core
 from gtlab.evidence import certification, noise_checks
 from gtlab.evidence.certificate import Certificate, Check
+from gtlab.evidence.known_answers import FLOOR, above_floor
+from gtlab.peers import mitsuba
 from gtlab.truth import rendering
 
 ROOT = Path(__file__).parents[2]
@@ -86,6 +89,17 @@ def test_a_faulty_render_fails(scene_checks_only, monkeypatch, change, words):
 
     monkeypatch.setattr(rendering, "render", faulty)
     assert named(scene_checks_only(gt.scenes.cornell_box()), words).status == "failed"
+
+
+@pytest.mark.skipif(not mitsuba.available(), reason="needs Mitsuba")
+@pytest.mark.parametrize(("gain", "status"), [(1, "passed"), (1.02, "failed")])
+def test_mitsubas_coarse_coat_is_no_alarm_but_a_bias_beside_it_is(gain, status):
+    coat = gt.Plastic(1, 0.02, ior=3, specular=0)
+    scene = above_floor(gt.Sun((0, 1, 0), 1), floor=FLOOR.replace(material=coat))
+    truth = gt.render(scene.replace(lights=[gt.Sun((0, 1, 0), gain)]), (8, 8), 64)
+    ignore = np.zeros((8, 8), bool)
+    judge = partial(certification._agreement_check, truth=truth, ignore=ignore, chance=1e-4)
+    assert certification._peer_check("mitsuba", scene, truth, None, 1, judge).status == status
 
 
 @pytest.mark.parametrize(("index", "status"), [(1.05, "failed"), (5, "passed")])
