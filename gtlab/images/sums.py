@@ -66,7 +66,7 @@ class Sums:
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each pixel's mean, and its standard error from the scatter of the batch means."""
         mean, stderr = np.empty(self.samples.shape[:3]), np.empty(self.samples.shape[:3])
-        step = max(_STRIP // mean.shape[1], 1)
+        step = max(_STRIP // self.samples.shape[1], 1)
 
         def fill(top: int) -> None:
             rows = slice(top, top + step)

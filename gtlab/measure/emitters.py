@@ -56,7 +56,7 @@ def _along(camera: Camera, size: tuple[int, int], lines: Floats) -> Iterator[Flo
         ends, in_front = seen[..., :2], seen[..., 2] > camera.near
         with np.errstate(invalid="ignore"):
             is_long = np.abs(ends[:, 0] - ends[:, 1]).max(axis=1) > 1
-        is_off = ((ends < 0).all(axis=1) | (ends > size).all(axis=1)).any(axis=1)
+        is_off = np.any((ends.max(axis=1) < 0) | (ends.min(axis=1) > size), axis=1)
         is_cut = np.where(in_front.all(axis=1), is_long & ~is_off, in_front.any(axis=1))
         lines = np.stack([lines[is_cut], np.repeat(middles[is_cut, None], 2, axis=1)], axis=2)
         if not len(lines := lines.reshape(-1, 2, 3)):

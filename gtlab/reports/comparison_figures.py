@@ -142,7 +142,7 @@ def _diverging(ax: "Axes", values: NDArray[Any], size: Any, limit: float, label:
 def _largest_channel(values: NDArray[Any]) -> NDArray[Any]:
     channels = np.moveaxis(values, 2, 0)
     low, high = reduce(np.minimum, channels), reduce(np.maximum, channels)
-    return np.where(high >= -low, high, low)
+    return np.asarray(np.where(high >= -low, high, low))
 
 
 def difference(
