@@ -154,6 +154,18 @@ def test_one_sample_a_frame_still_covers_the_whole_pixel(cycles_technique):
     assert (estimate.count, estimate.spp, estimate.seconds > 0) == (16, 16, True)
 
 
+def test_materials_of_one_form_keep_their_own_numbers(cycles_technique):
+    looks = [((0.1, 0.2, 0.3), 4), ((0.3, 0.2, 0.1), 4), ((0.1, 0.2, 0.3), 7)]
+    tiles = [
+        gt.Quad((x - 1.5, -9, 0), (1, 0, 0), (0, 18, 0), material=gt.Diffuse(albedo), emission=glow)
+        for x, (albedo, glow) in enumerate(looks)
+    ]
+    camera = gt.Camera.orthographic((0, 0, 1), (0, 0, 0), height=1)
+    scene = gt.Scene(tiles, [gt.Sun((0, 0, 1), math.pi)], camera)
+    image = cycles_technique(None)(scene, size=(3, 1), spp=1024, seed=0)
+    np.testing.assert_allclose(image[0], [np.add(*look) for look in looks], atol=0.02)
+
+
 def test_the_technique_follows_its_seed_and_survives_pickling_and_closing(cycles_technique):
     technique, scene = cycles_technique(None), under_square()
     first, other = (technique(scene, size=(3, 2), spp=4, seed=seed) for seed in (1, 2))

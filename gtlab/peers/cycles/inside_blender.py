@@ -9,6 +9,7 @@ import json
 import math
 import sys
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -42,24 +43,61 @@ def socket(sockets: Any, key: str) -> Any:
     return sockets[int(key) if key.isdigit() else key]
 
 
+def set_constant(inlet: Any, value: Any) -> None:
+    if inlet.type in ("RGBA", "VECTOR"):
+        triple = np.broadcast_to(value, 3).tolist()
+        inlet.default_value = [*triple, 1] if inlet.type == "RGBA" else triple
+    else:
+        configure(inlet, {"default_value": value})
+
+
 def fill_tree(owner: Any, nodes: list[Json], images: dict[str, Any]) -> None:
-    """Give a material, light or world these nodes, each of which follows those that feed it."""
+    """Give a material, light or world these nodes, named by their places in the list.
+
+    Each follows those that feed it.
+    """
     owner.use_nodes = True
     tree, made = owner.node_tree, []
     tree.nodes.clear()
     for entry in nodes:
         made.append(node := tree.nodes.new("ShaderNode" + entry["kind"]))
+        node.name = str(len(made) - 1)
         settings = entry["settings"]
         configure(node, {k: images[v] if k == "image" else v for k, v in settings.items()})
         for key, value in entry["inputs"].items():
             inlet = socket(node.inputs, key)
             if isinstance(value, dict):
                 tree.links.new(socket(made[value["node"]].outputs, value["output"]), inlet)
-            elif inlet.type in ("RGBA", "VECTOR"):
-                triple = np.broadcast_to(value, 3).tolist()
-                inlet.default_value = [*triple, 1] if inlet.type == "RGBA" else triple
             else:
-                configure(inlet, {"default_value": value})
+                set_constant(inlet, value)
+
+
+def make_materials(entries: list[Json], images: dict[str, Any]) -> list[Any]:
+    """One that differs from an earlier one only in its constants is made as a copy of it.
+
+    Each edit of a tree takes time in proportion to the number of materials, and a copy needs few.
+    """
+    materials, originals = [], dict[str, tuple[Any, list[Json]]]()
+    for entry in entries:
+        nodes = entry["nodes"]
+        links = [{k: isinstance(v, dict) and v for k, v in n["inputs"].items()} for n in nodes]
+        form = json.dumps([entry["settings"], links, [(n["kind"], n["settings"]) for n in nodes]])
+        if form in originals:
+            original, its_nodes = originals[form]
+            material = original.copy()
+            material.name = next(NAMES)
+            for place, (old, new) in enumerate(zip(its_nodes, nodes, strict=True)):
+                inlets = material.node_tree.nodes[str(place)].inputs
+                for key, value in new["inputs"].items():
+                    if value != old["inputs"][key]:
+                        set_constant(socket(inlets, key), value)
+        else:
+            material = bpy.data.materials.new(next(NAMES))
+            fill_tree(material, nodes, images)
+            configure(material, entry["settings"])
+            originals[form] = material, nodes
+        materials.append(material)
+    return materials
 
 
 def make_image(texels: Any) -> Any:
@@ -110,8 +148,8 @@ def turn_into_spheres(thing: Any) -> None:
 def build(folder: str) -> Json:
     """Build the scene that `folder` describes."""
     described = json.loads(Path(folder, "scene.json").read_text("utf-8"))
-    with np.load(Path(folder, "arrays.npz")) as file:
-        arrays = dict(file)
+    with zipfile.ZipFile(Path(folder, "arrays.npz")) as file:  # `np.load` searches for each name.
+        arrays = {name[:-4]: np.lib.format.read_array(file.open(name)) for name in file.namelist()}
     bpy.ops.wm.read_factory_settings(use_empty=True)
     scene = bpy.context.scene
     configure(scene, described["settings"])
@@ -136,7 +174,7 @@ def build(folder: str) -> Json:
         scene.collection.objects.link(thing)
         return thing
 
-    materials = [shaded(bpy.data.materials.new(next(NAMES)), m) for m in described["materials"]]
+    materials = make_materials(described["materials"], images)
     for entry in described["meshes"]:
         mesh = make_mesh(entry, arrays, materials[entry["material"]])
         for instance in entry["instances"]:
