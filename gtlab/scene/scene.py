@@ -151,7 +151,8 @@ class Scene(Value):
     def __repr__(self) -> str:
         emitters = sum(shape.emits for shape in self.shapes)
         return (
-            f"<{self.label}: {len(self.shapes)} shapes ({emitters} emitting),"
-            f" {self.triangle_count:,} triangles, {len(self.lights)} lights,"
+            f"<{self.label}: {checks.counted(len(self.shapes), 'shape')} ({emitters} emitting),"
+            f" {checks.counted(self.triangle_count, 'triangle')},"
+            f" {checks.counted(len(self.lights), 'light')},"
             f" digest {self.digest[:12]}>"
         )
