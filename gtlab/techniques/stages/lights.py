@@ -99,29 +99,40 @@ class Rig:
     ) -> LightRows:
         """The direction-less rows, and then the lights `index` with colours times `scale`."""
         first, is_point = len(self.ambient), self._is_point[index]
-        offset = self._place[index] - is_point[..., None] * origins[:, None]
-        distance = np.maximum(np.sqrt(np.einsum("nli,nli->nl", offset, offset)), 1e-100)
-        color, direction, visibility = np.empty((3, len(origins), first + index.shape[1], 3))
-        color[:, :first], direction[:, :first], visibility[:] = self.ambient, 0, 1
-        outward = np.divide(offset, distance[..., None], out=direction[:, first:])
+        # The rows lie along the last axis of memory: NumPy is slow over an inner axis of 3.
+        planes = np.empty((3, len(origins), 3, first + index.shape[1]))
+        color, direction, visibility = planes.swapaxes(2, 3)
+        color[:, :first], direction[:, :first], planes[2] = self.ambient, 0, 1
+        offset = np.multiply(is_point[:, None], -origins[..., None], out=planes[1, ..., first:])
+        offset += _planes(self._place, index)
+        distance = np.maximum(np.sqrt(np.einsum("nil,nil->nl", offset, offset)), 1e-100)
+        offset /= distance[:, None]
         share = scale / distance**2
         if self._inverse_range.any():
             share *= 1 - np.minimum(distance * self._inverse_range[index], 1) ** 4
         if self._is_spot.any():
-            share *= self._cone(index, -outward)
-        np.multiply(self._color[index], share[..., None], out=color[:, first:])
-        if (traced := outward[:, :shadows]).size:
+            share *= self._cone(
+                index, -np.einsum("nil,nil->nl", offset, _planes(self._axis, index))
+            )
+        np.multiply(_planes(self._color, index), share[:, None], out=planes[0, ..., first:])
+        if (traced := direction[:, first:][:, :shadows]).size:
             reach = np.where(is_point, distance, np.inf)[:, :shadows]
             passing = self._scene.transmittance(origins[:, None], traced, reach)
             visibility[:, first:][:, :shadows] = passing
         directed = np.arange(color.shape[1]) >= first
         return LightRows(color=color, direction=direction, visibility=visibility, directed=directed)
 
-    def _cone(self, index: Indices, outward: Floats) -> Floats:
-        """The share of a spot's intensity along `outward`, as `SpotLight` defines it."""
-        cosine = np.vecdot(outward, self._axis[index]).clip(-1, 1)
+    def _cone(self, index: Indices, cosine: Floats) -> Floats:
+        """The share of a spot's intensity at `cosine` to its axis, as `SpotLight` defines it."""
         inner, outer, is_linear = self._inner[index], self._outer[index], self._is_linear[index]
-        inside = np.where(is_linear, outer - np.arccos(cosine), cosine - np.cos(outer))
+        inside = cosine - np.cos(outer)
+        if is_linear.any():
+            inside = np.where(is_linear, outer - np.arccos(cosine.clip(-1, 1)), inside)
         width = np.where(is_linear, outer - inner, np.cos(inner) - np.cos(outer))
         ramp = (inside / np.maximum(width, 1e-30)).clip(0, 1)
         return np.where(self._is_spot[index], np.where(is_linear, ramp, ramp**2), 1)
+
+
+def _planes(triples: Floats, index: Indices) -> Floats:
+    """(n, 3, L): the `triples` that `index`, (n, L), names."""
+    return triples.T.take(index, axis=1).swapaxes(0, 1)
