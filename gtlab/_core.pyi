@@ -59,6 +59,8 @@ class Scene:
     def render_tile(
         self,
         recipe: _Records,
+        foci: _Records,
+        pixel_samples: NDArray[np.int32] | None,
         tile: tuple[int, int, int, int],
         first_batch: int,
         batch_count: int,
@@ -69,6 +71,24 @@ class Scene:
         lower_bound: NDArray[np.bool_],
         cancel: NDArray[np.int32],
         /,
+    ) -> None: ...
+    def survey_paths(
+        self,
+        recipe: _Records,
+        foci: _Records,
+        round: int,
+        first_pixel: int,
+        pixel_count: int,
+        paths: _Records,
+        steps: _Records,
+        cancel: NDArray[np.int32],
+        /,
+    ) -> int: ...
+    def weigh_foci(
+        self, foci: _Records, steps: _Records, gains: NDArray[np.float32], /
+    ) -> None: ...
+    def gather_foci(
+        self, foci: _Records, steps: _Records, weights: NDArray[np.float32], moments: _Records, /
     ) -> None: ...
     def trace_particles(
         self,

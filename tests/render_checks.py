@@ -81,3 +81,32 @@ def stage(*shapes, lights=(), medium=None, camera=None):
         fixed.append(gt.Quad((-1, 2.2, -0.7), (2, 0, 0), (0, 0, 1.6), emission=(3, 2.5, 2)))
     camera = camera or gt.Camera.look_at((0.6, 1.6, 3), (0, 0.4, 0), fov_y=35)
     return gt.Scene([*fixed, *shapes], lights, camera, medium)
+
+
+def some_of_everything():
+    pattern = np.random.default_rng(0).random((4, 4, 3))
+    rough = gt.Texture(np.array([[0, 0.5], [0.2, 0]]), filter="nearest")
+    materials = [
+        gt.Phong(0.3, 0.4, 30),
+        gt.Conductor(0.9, rough),
+        gt.Conductor(alpha=0.3, eta=0.2, k=3, distribution="beckmann"),
+        gt.Dielectric(1.5, rough),
+        gt.Dielectric(1.5, thin=True),
+        gt.MetallicRoughness(gt.Texture(pattern), 0.5, rough, multiple_scattering=True),
+        gt.MetallicRoughness(0.5, 0, 0.4),
+        gt.Diffuse(0.8, opacity=0.5),
+    ]
+    balls = [
+        gt.Sphere((0.3 * i - 1, 0.3, i % 2 - 0.5), 0.28, material=m, casts_shadow=i != 1)
+        for i, m in enumerate(materials)
+    ]
+    glowing = globe(6, transform=placed((0, 1.2, 0), 0.3), emission=4)
+    lights = [
+        gt.PointLight((1, 2, 1), 2),
+        gt.PointLight((-1, 2, 1), 2, radius=0.2),
+        gt.Sun((1, 2, 1), 1, 5),
+        gt.Environment(pattern),
+    ]
+    return stage(
+        *balls, glowing, lights=lights, medium=gt.Medium(0.05, 0.2, bounds=((-1, 0, -1), (1, 1, 1)))
+    )

@@ -4,9 +4,10 @@
 #include "scene/queries.h"
 #include "techniques/shadow_shafts.h"
 #include "techniques/soft_shadows.h"
+#include "truth/focus_fitting.h"
 #include "truth/inspection.h"
 #include "truth/particle_tracer.h"
-#include "truth/path_tracer.h"
+#include "truth/tiles.h"
 
 #define MATCHES(record, lanes) _Static_assert(sizeof(record) * LANES == sizeof(lanes), #lanes)
 MATCHES(Facet, FacetLanes);
@@ -42,6 +43,9 @@ const Kernels KERNELS_FOR(INSTRUCTION_SET) = {
     .draw_soft_shadows = draw_soft_shadows,
     .fit_material = fit_material,
     .render_tile = render_tile,
+    .survey_paths = survey_paths,
+    .weigh_foci = weigh_foci,
+    .gather_focus = gather_focus,
     .trace_particles = trace_particles,
     .inspect = inspect,
 };

@@ -26,6 +26,11 @@ typedef struct {
     void (*fit_material)(const Scene *scene, int32_t material, Fit *fit);
     Outcome (*render_tile)(const Sampling *sampling, const Recipe *recipe, const TileWork *work,
                            const int32_t *cancel);
+    Outcome (*survey_paths)(const Sampling *sampling, const Recipe *recipe, Survey *survey,
+                            const int32_t *cancel);
+    void (*weigh_foci)(const Foci *foci, const Step *steps, int32_t count, float *gains);
+    void (*gather_focus)(const Focus *focus, const Step *steps, int32_t count, const float *weights,
+                         FocusMoments *moments);
     Outcome (*trace_particles)(const Sampling *sampling, const Recipe *recipe,
                                const ParticleWork *work, const int32_t *cancel);
     void (*inspect)(const Sampling *sampling, int subject, int32_t index, const Question *questions,

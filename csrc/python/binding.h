@@ -62,6 +62,9 @@ PyObject *scene_draw_shadow_map(PyObject *object, PyObject *args);
 PyObject *scene_draw_shafts_frame(PyObject *object, PyObject *args);
 PyObject *scene_draw_soft_shadows(PyObject *object, PyObject *args);
 PyObject *scene_render_tile(PyObject *object, PyObject *args);
+PyObject *scene_survey_paths(PyObject *object, PyObject *args);
+PyObject *scene_weigh_foci(PyObject *object, PyObject *args);
+PyObject *scene_gather_foci(PyObject *object, PyObject *args);
 PyObject *scene_trace_particles(PyObject *object, PyObject *args);
 PyObject *scene_inspect(PyObject *object, PyObject *args);
 

@@ -76,6 +76,18 @@ static const Field FIELDS[] = {
 
     F(Tally, low, "4i8"), F(Tally, high, "4i8"),
 
+    F(Focus, centre, "3f4"), F(Focus, squeeze, "(3,3)f4"), F(Focus, stretch, "(3,3)f4"),
+    F(Focus, radius, "f4"), F(Focus, chance, "f4"),
+
+    F(FocusMoments, mass, "f4"), F(FocusMoments, first, "3f4"), F(FocusMoments, second, "(3,3)f4"),
+    F(FocusMoments, lengthwise, "(3,3)f4"),
+
+    F(Step, origin, "3f4"), F(Step, direction, "3f4"), F(Step, keeping, "f4"), F(Step, gain, "f4"),
+    F(Step, light, "f4"), F(Step, parent, "i4"), F(Step, path, "i4"),
+
+    F(SurveyedPath, light, "f4"), F(SurveyedPath, rays, "i4"), F(SurveyedPath, image, "3f4"),
+    F(SurveyedPath, blur, "f4"), F(SurveyedPath, glare, "f4"),
+
     F(Root, kind, "i4"), F(Root, index, "i4"), F(Root, extent, "f4"), F(Root, axis, "3f4"),
     F(Root, tangent, "3f4"), F(Root, centre, "3f4"),
 
@@ -163,6 +175,7 @@ PyObject *describe_constants(void) {
         NAMED(FALLOFF_GLTF) NAMED(FALLOFF_LINEAR) NAMED(PHASE_SCHLICK) NAMED(QUANTUM_BITS)
         NAMED(ENDLESS_DEPTH) NAMED(MAX_SET_SIZE) NAMED(INSPECT_MATERIAL) NAMED(INSPECT_ADJOINT)
         NAMED(INSPECT_LIGHT) NAMED(INSPECT_TUNED_LIGHT) NAMED(INSPECT_PHASE) NAMED(INSPECT_SAMPLER)
+        NAMED(MOST_FOCI) NAMED(BRANCHING_DEPTH)
     };
     /* clang-format on */
     PyObject *values = PyDict_New();

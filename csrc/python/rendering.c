@@ -2,6 +2,7 @@
 #include "python/binding.h"
 
 #define MAX_SIDE 32768
+#define MAX_STEPS (1 << 28)
 #define MAX_BATCHES_AT_ONCE (1LL << 32)
 
 static bool refuse(const char *what) {
@@ -46,32 +47,128 @@ static bool view_sums(PyObject *const arrays[4], Rectangle tile, Sums *sums) {
     return true;
 }
 
+static bool view_foci(PyObject *array, Foci *foci) {
+    Records list;
+    if (!VIEW(array, "foci", Focus, ANY_COUNT, READ, &list)) return false;
+    *foci = (Foci){list.data, (int32_t)list.count, 0};
+    bool sound = list.count <= MOST_FOCI;
+    for (size_t i = 0; sound && i < list.count; i++) {
+        foci->chance += foci->list[i].chance;
+        sound = foci->list[i].chance > 0 && foci->chance <= 1;
+    }
+    return sound || refuse("the list of foci");
+}
+
+static bool view_samples(PyObject *array, TileWork *work) {
+    Records samples = {0};
+    if (array != Py_None &&
+        !view_records(array, "samples", NPY_INT32, sizeof(int32_t),
+                      (int64_t)work->tile.width * work->tile.height, READ, &samples))
+        return false;
+    work->samples = samples.data;
+    for (size_t i = 0; i < samples.count; i++) {
+        if (work->samples[i] < 1 || work->samples[i] > MAX_SET_SIZE)
+            return refuse("a pixel's budget");
+    }
+    return true;
+}
+
 PyObject *scene_render_tile(PyObject *object, PyObject *args) {
     const SceneObject *self = (SceneObject *)object;
-    PyObject *given = NULL, *splats = NULL, *sums[4] = {NULL}, *flag = NULL;
+    PyObject *given = NULL, *foci = NULL, *samples = NULL, *splats = NULL, *sums[4] = {NULL},
+             *flag = NULL;
     Rectangle tile;
     unsigned long long first_batch = 0;
     long long count = 0;
     Recipe recipe;
     const int32_t *cancel = NULL;
-    if (!PyArg_ParseTuple(args, "O(iiii)KLOOOOOO", &given, &tile.x, &tile.y, &tile.width,
-                          &tile.height, &first_batch, &count, &splats, &sums[0], &sums[1], &sums[2],
-                          &sums[3], &flag) ||
+    if (!PyArg_ParseTuple(args, "OOO(iiii)KLOOOOOO", &given, &foci, &samples, &tile.x, &tile.y,
+                          &tile.width, &tile.height, &first_batch, &count, &splats, &sums[0],
+                          &sums[1], &sums[2], &sums[3], &flag) ||
         !read_recipe(given, flag, &recipe, &cancel))
         return NULL;
     if ((!contains(recipe.crop, tile) || count < 0 || count > MAX_BATCHES_AT_ONCE) &&
         !refuse("the tile"))
         return NULL;
-    TileWork work = {tile, first_batch, count, NULL, {0}};
+    TileWork work = {.tile = tile, .first_batch = first_batch, .batch_count = count};
     Records tallies = {0};
     int64_t needed = count * recipe.crop.width * recipe.crop.height;
-    if (!view_sums(sums, tile, &work.sums) ||
+    if (!view_sums(sums, tile, &work.sums) || !view_foci(foci, &work.foci) ||
+        !view_samples(samples, &work) ||
         (splats != Py_None && !VIEW(splats, "splats", Tally, needed, READ, &tallies)))
         return NULL;
     work.splats = tallies.data;
     Outcome outcome;
     RUN_KERNEL(self, outcome = self->kernels->render_tile(&self->sampling, &recipe, &work, cancel));
     return result_of(outcome);
+}
+
+PyObject *scene_survey_paths(PyObject *object, PyObject *args) {
+    const SceneObject *self = (SceneObject *)object;
+    PyObject *given = NULL, *foci = NULL, *targets[2] = {NULL}, *flag = NULL;
+    unsigned long long round = 0;
+    Recipe recipe;
+    const int32_t *cancel = NULL;
+    Survey survey = {0};
+    Records paths, steps;
+    if (!PyArg_ParseTuple(args, "OOKiiOOO", &given, &foci, &round, &survey.first_pixel,
+                          &survey.pixel_count, &targets[0], &targets[1], &flag) ||
+        !read_recipe(given, flag, &recipe, &cancel) || !view_foci(foci, &survey.foci))
+        return NULL;
+    if ((survey.first_pixel < 0 || survey.pixel_count < 1 ||
+         survey.pixel_count > recipe.width * recipe.height - survey.first_pixel) &&
+        !refuse("the run of pixels"))
+        return NULL;
+    if (!VIEW(targets[0], "paths", SurveyedPath, (int64_t)survey.pixel_count * recipe.batch, WRITE,
+              &paths) ||
+        !VIEW(targets[1], "steps", Step, ANY_COUNT, WRITE, &steps) ||
+        ((steps.count < paths.count || steps.count > MAX_STEPS) && !refuse("the room for steps")))
+        return NULL;
+    survey.round = round, survey.paths = paths.data;
+    survey.steps = steps.data, survey.capacity = (int32_t)steps.count;
+    Outcome outcome;
+    RUN_KERNEL(self,
+               outcome = self->kernels->survey_paths(&self->sampling, &recipe, &survey, cancel));
+    return outcome.status == STATUS_OK ? PyLong_FromLong(survey.step_count) : result_of(outcome);
+}
+
+/* Foci, steps, and a table of floats with a row for each focus and a column for each step. */
+static bool view_table(PyObject *const arrays[3], int access, Records *foci, Records *steps,
+                       Records *table) {
+    return VIEW(arrays[0], "foci", Focus, ANY_COUNT, READ, foci) &&
+           VIEW(arrays[1], "steps", Step, ANY_COUNT, READ, steps) &&
+           ((foci->count <= MAX_STEPS && steps->count <= MAX_STEPS) || refuse("the table")) &&
+           view_records(arrays[2], "table", NPY_FLOAT32, sizeof(float),
+                        (int64_t)(foci->count * steps->count), access, table);
+}
+
+PyObject *scene_weigh_foci(PyObject *object, PyObject *args) {
+    const SceneObject *self = (SceneObject *)object;
+    PyObject *arrays[3] = {NULL};
+    Records list, steps, gains;
+    if (!PyArg_ParseTuple(args, "OOO", &arrays[0], &arrays[1], &arrays[2]) ||
+        !view_table(arrays, WRITE, &list, &steps, &gains))
+        return NULL;
+    Foci foci = {list.data, (int32_t)list.count, 0};
+    RUN_KERNEL(self,
+               self->kernels->weigh_foci(&foci, steps.data, (int32_t)steps.count, gains.data));
+    Py_RETURN_NONE;
+}
+
+PyObject *scene_gather_foci(PyObject *object, PyObject *args) {
+    const SceneObject *self = (SceneObject *)object;
+    PyObject *arrays[4] = {NULL};
+    Records foci, steps, weights, moments;
+    if (!PyArg_ParseTuple(args, "OOOO", &arrays[0], &arrays[1], &arrays[2], &arrays[3]) ||
+        !view_table(arrays, READ, &foci, &steps, &weights) ||
+        !VIEW(arrays[3], "moments", FocusMoments, (int64_t)foci.count, WRITE, &moments))
+        return NULL;
+    for (size_t i = 0; i < foci.count; i++)
+        RUN_KERNEL(self, self->kernels->gather_focus((Focus *)foci.data + i, steps.data,
+                                                     (int32_t)steps.count,
+                                                     (float *)weights.data + i * steps.count,
+                                                     (FocusMoments *)moments.data + i));
+    Py_RETURN_NONE;
 }
 
 static bool view_guide(const Sampling *sampling, PyObject *const arrays[3], ParticleWork *work) {

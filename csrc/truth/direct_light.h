@@ -2,6 +2,7 @@
    sampling the light, and hitting it with the ray that continues the path. */
 #pragma once
 
+#include "truth/foci.h"
 #include "truth/lights.h"
 #include "truth/walk.h"
 
@@ -101,7 +102,7 @@ static inline void start_across(const Site *site, Mask across, Ray *ray) {
 
 /* One sample of each kind of light, as the vertex reflects it. */
 INLINE Rgb sample_lights_at_vertex(const Walk *walk, Vertex *vertex, const Bsdf *bsdf,
-                                   Outlook outlook) {
+                                   Outlook outlook, const FociView *foci) {
     Rgb sum = grey(real(0));
     Vec3 from = lifted(&vertex->site, mask_of(false));
     for (int kind = 0; kind < LIGHT_KIND_COUNT; kind++) {
@@ -112,6 +113,7 @@ INLINE Rgb sample_lights_at_vertex(const Walk *walk, Vertex *vertex, const Bsdf 
         LightSample light = sample_light(walk->sampling, kind, &draw, from);
         Real density;
         Rgb value = evaluate_bsdf(bsdf, light.direction, &density);
+        density *= focal_gain(foci, light.direction, density);
         Ray ray = {from, light.direction, real(0), light.clear};
         if (has_lobe(bsdf, LOBE_GLASS))
             start_across(&vertex->site, dot(light.direction, vertex->site.normal) < 0, &ray);

@@ -195,7 +195,7 @@ static Mask turn_in_medium(ParticleTracer *tracer, Flight *flight, Stretch insid
     if (!any(scatters)) return scatters;
     weight *= range_window(flight->inverse_range, length(sub(turned.origin, flight->origin)));
     turned.inverse_range = real(0);
-    bounce(walk, &turned, grey(weight), mask_of(false),
+    bounce(walk, &turned, grey(weight), real(1), mask_of(false),
            scatters & has_bounce_after_this(walk, &turned.walker));
     return scatters;
 }
@@ -223,7 +223,7 @@ static void fly_particles(Walk *walk) {
     }
     flight.walker.beta =
         scale(flight.walker.beta, range_window(flight.inverse_range, hit.distance));
-    queue_vertices(walk, &flight, &site, hit.facet.kind, found & is_nonzero(flight.walker.beta));
+    queue_vertices(walk, 0, &flight, &site, hit.facet.kind, found & is_nonzero(flight.walker.beta));
 }
 
 static void show_vertex(ParticleTracer *tracer, Vertex *vertex, const Bsdf *bsdf) {
@@ -263,7 +263,7 @@ static void scatter_particles(Walk *walk, int kind) {
     flight.inverse_range = real(0), flight.outlook = integer(OUTLOOK_PLAIN);
     /* A mirror shows the surface that casts no shadow, and not the light behind it. */
     Mask sharp = sample.density == 0;
-    bounce(walk, &flight, sample.weight, sharp,
+    bounce(walk, &flight, sample.weight, real(1), sharp,
            active & ~(sharp & has(vertex.walker.state, WALK_GHOST)));
 }
 
@@ -272,7 +272,7 @@ static Outcome trace_particles(const Sampling *sampling, const Recipe *recipe,
     int64_t per_batch = (int64_t)recipe->width * recipe->height * recipe->batch;
     ParticleTracer tracer = {
         walk_create(sampling, recipe, cancel,
-                    per_batch < MAX_SET_SIZE ? (uint32_t)per_batch : MAX_SET_SIZE),
+                    per_batch < MAX_SET_SIZE ? (uint32_t)per_batch : MAX_SET_SIZE, false),
         work, malloc(((size_t)work->cell_count + 1) * sizeof(uint32_t)), per_batch, 0};
     Walk *walk = &tracer.walk;
     if (tracer.cell_totals)

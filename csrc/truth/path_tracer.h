@@ -7,19 +7,25 @@
 #include "scene/camera_rays.h"
 #include "truth/direct_light.h"
 #include "truth/filters.h"
+#include "truth/survey.h"
 
-#define SLOTS_AT_ONCE 4096
+/* After a narrow or sharp bounce only the path itself can find a light, so roulette is kinder to
+   it, by up to this factor. A small, bright light would else give even brighter fireflies. */
+#define MOST_HOPE 8
 
 /* One batch of one pixel. */
 typedef struct {
     uint32_t key;
     float x, y; /* The pixel's centre, from the image's. */
+    int32_t samples;
 } Slot;
 
 typedef struct {
     Walk walk;
+    const Foci *foci;
     Slot *slots;
     Tally *tallies;
+    Survey *survey; /* Or this, in place of `tallies`. */
     int32_t slot_count, next_slot, next_sample;
     Limbs watch;
 } PathTracer;
@@ -27,6 +33,10 @@ typedef struct {
 INLINE void deposit(PathTracer *tracer, Walker *walker, Rgb light, Mask active) {
     Rgb value = mul(walker->beta, light);
     active &= is_nonzero(value);
+    if (tracer->survey) {
+        note_light(tracer->survey, walker, total(value), active);
+        return;
+    }
     walker->state |= active & (depth_of(walker) > DEEP / 2) & WALK_LIT_LATE;
     Limbs watch = tracer->watch;
     FOR_ACTIVE (lane, sound_lanes(&tracer->walk, walker, value, active)) {
@@ -40,7 +50,7 @@ INLINE void deposit(PathTracer *tracer, Walker *walker, Rgb light, Mask active) 
 /* Marks the pixels whose path is about to spread at a point that out-of-reach light may fall on. */
 INLINE void mark_missing_light(PathTracer *tracer, const Walker *walker, Mask spreads) {
     const Recipe *recipe = tracer->walk.recipe;
-    if (!recipe->missing_bounces) return;
+    if (!recipe->missing_bounces || tracer->survey) return;
     spreads &= depth_of(walker) <= recipe->max_bounces - recipe->missing_bounces;
     if (recipe->missing_only_in_mirrors) spreads &= has(walker->state, WALK_BEGAN_SHARP);
     FOR_ACTIVE (lane, spreads)
@@ -51,33 +61,37 @@ static bool launch_paths(Walk *walk) {
     PathTracer *tracer = (PathTracer *)walk;
     const Recipe *recipe = walk->recipe;
     if (tracer->next_slot == tracer->slot_count) return false;
-    /* A slot's samples are consecutive. The quotient is exact, as both numbers are small. */
-    Real later, sample = divide_whole(to_real(lane_numbers() + tracer->next_sample),
-                                      real((float)recipe->batch), &later);
-    Int slot = truncated(later) + tracer->next_slot;
-    Mask active = slot < tracer->slot_count;
-    slot = pick_int(active, slot, integer(tracer->next_slot));
-    for (tracer->next_sample += LANES;
-         tracer->next_sample >= recipe->batch && tracer->next_slot < tracer->slot_count;
-         tracer->next_slot++)
-        tracer->next_sample -= recipe->batch;
+    /* A slot's samples are consecutive. Lanes that no slot fills keep valid numbers. */
+    Int slot = integer(tracer->next_slot), sample = {0};
+    int filled = 0;
+    while (filled < LANES && tracer->next_slot < tracer->slot_count) {
+        int left = tracer->slots[tracer->next_slot].samples - tracer->next_sample;
+        Mask rest = lane_numbers() >= filled;
+        slot = pick_int(rest, integer(tracer->next_slot), slot);
+        sample = pick_int(rest, lane_numbers() + (tracer->next_sample - filled), sample);
+        tracer->next_sample = left > LANES - filled ? tracer->next_sample + LANES - filled : 0;
+        tracer->next_slot += !tracer->next_sample;
+        filled += left;
+    }
 
     const int32_t *words = (const int32_t *)tracer->slots;
-    Stream stream = {(Uint)gather_int(words, 3 * slot), reverse_bits((Uint)truncated(sample)), {0}};
+    Stream stream = {(Uint)gather_int(words, 4 * slot), reverse_bits((Uint)sample), {0}};
     Vec2 offset = sample_filter(recipe->filter, draw_2d(walk->sampler, reserve(&stream)));
-    Vec2 at = {(Real)gather_int(words + 1, 3 * slot) + offset.x,
-               (Real)gather_int(words + 2, 3 * slot) + offset.y};
+    Vec2 at = {(Real)gather_int(words + 1, 4 * slot) + offset.x,
+               (Real)gather_int(words + 2, 4 * slot) + offset.y};
+    Real crowding = to_real(gather_int(words + 3, 4 * slot)) / (float)recipe->batch;
+    if (tracer->survey) slot = slot * recipe->batch + sample;
     Vec3 lens = grey(real(0));
     if (recipe->camera.focusing > 0) lens = sample_disc(draw_2d(walk->sampler, reserve(&stream)));
     Real stride;
     Ray ray = camera_ray(&recipe->camera, at, lens, &stride);
-    Flight flight = {{grey(real(1)), real(1), stream, slot, {0}},
+    Flight flight = {{grey(1 / crowding), crowding, stream, slot, {0}},
                      ray.origin,
                      ray.direction,
                      real(0),
                      {{0}},
                      {0}};
-    queue_push(&walk->flights, &flight, FIELDS_OF(Flight), active);
+    queue_push(&walk->flights, &flight, FIELDS_OF(Flight), lane_numbers() < filled);
     return true;
 }
 
@@ -95,8 +109,22 @@ static Mask scatter_in_medium(PathTracer *tracer, Flight *flight, Stretch inside
     Flight turned;
     Real weight;
     Mask scatters = cross_medium(walk, flight, inside, may_scatter, &turned, &weight);
-    if (any(scatters)) bounce(walk, &turned, grey(weight), mask_of(false), scatters);
+    if (any(scatters)) bounce(walk, &turned, grey(weight), real(1), mask_of(false), scatters);
     return scatters;
+}
+
+INLINE Mask may_branch(const Walker *walker) {
+    return depth_of(walker) < BRANCHING_DEPTH;
+}
+
+/* A fork keeps the dimension that decided it, and draws its branch from the same numbers. */
+INLINE void queue_forks(PathTracer *tracer, Flight *flight, const Site *site, Int kinds,
+                        Mask active) {
+    Walk *walk = &tracer->walk;
+    active &= may_branch(&flight->walker) &
+              (draw_1d(walk->sampler, flight->walker.stream) < tracer->foci->chance);
+    queue_vertices(walk, MATERIAL_KIND_COUNT, flight, site, kinds, active);
+    reserve(&flight->walker.stream);
 }
 
 static void fly_paths(Walk *walk) {
@@ -106,6 +134,7 @@ static void fly_paths(Walk *walk) {
     const World *world = &scene->description.world;
     Flight flight;
     Mask active = queue_pop(&walk->flights, &flight, FIELDS_OF(Flight));
+    if (tracer->survey) note_rays(tracer->survey, &flight.walker, active);
     Mask from_camera = depth_of(&flight.walker) == 0;
     Ray ray = {flight.origin, flight.direction, flight.near, real(FAR)};
     if (camera->far < FAR)
@@ -150,7 +179,9 @@ static void fly_paths(Walk *walk) {
     }
     if (has_passable_surfaces(scene))
         found = pass_or_meet(walk, &flight, &hit, &site, found, flight.density > 0);
-    queue_vertices(walk, &flight, &site, hit.facet.kind, found & may_scatter);
+    found &= may_scatter;
+    if (tracer->foci->count) queue_forks(tracer, &flight, &site, hit.facet.kind, found);
+    queue_vertices(walk, 0, &flight, &site, hit.facet.kind, found);
 }
 
 /* Whether a path that has spent its last bounce, and spread, can still add light. */
@@ -161,6 +192,50 @@ INLINE bool last_ray_counts(const Walk *walk) {
     for (int32_t i = 0; !hittable && i < d->sun_count; i++)
         hittable = d->suns[i].drop > 0;
     return hittable && walk->recipe->estimator != ESTIMATOR_LIGHT;
+}
+
+/* Sends on a path or a branch, whose `density` and `weight` are still those of the BSDF alone.
+
+   Where the foci send more rays, each weighs less and finds more light. So roulette ignores the
+   gain for this flight, and half of it from then on. */
+INLINE void send_on(PathTracer *tracer, const FociView *foci, Flight *flight, Rgb weight,
+                    Mask active) {
+    Mask sharp = flight->density == 0;
+    Real gain = focal_gain(foci, flight->direction, flight->density);
+    Real hope = is_plain(&tracer->walk)
+                    ? real(1)
+                    : pick(sharp, real(MOST_HOPE), clamp(0.5F * flight->density, 1, MOST_HOPE));
+    if (tracer->survey)
+        note_steps(tracer->survey, flight, gain, active & ~sharp & may_branch(&flight->walker));
+    if (any(foci->active)) {
+        Real root = square_root(gain);
+        flight->density *= gain, flight->walker.worth *= root, hope *= root;
+        weight = scale(weight, 1 / gain);
+    }
+    bounce(&tracer->walk, flight, weight, hope, sharp, active);
+}
+
+INLINE void branch_paths_of_kind(Walk *walk, int kind) {
+    PathTracer *tracer = (PathTracer *)walk;
+    Vertex vertex;
+    Mask active =
+        queue_pop(&walk->vertices[MATERIAL_KIND_COUNT + kind], &vertex, FIELDS_OF(Vertex));
+    Shading shading;
+    Bsdf bsdf;
+    FociView foci;
+    shade(walk->scene, kind, &vertex.site, active, &shading);
+    prepare_bsdf(&bsdf, walk->sampling, kind, &shading, vertex.site.normal, vertex.wo, false);
+    view_foci(tracer->foci, vertex.site.position, active, &foci);
+
+    Flight flight = {vertex.walker, .outlook = outlook_of(walk, &bsdf)};
+    Stream at = vertex.walker.stream, *own = &flight.walker.stream;
+    *own = (Stream){next_seed(mix(at.key) + at.dimension), at.sample, {0}};
+    flight.direction = sample_foci(&foci, draw_2d(walk->sampler, at));
+    flight.origin = lifted(&vertex.site, dot(flight.direction, vertex.site.normal) < 0);
+    Rgb value = evaluate_bsdf(&bsdf, flight.direction, &flight.density);
+    active &=
+        draw_1d(walk->sampler, reserve(own)) < flight.density * keeping_per_density(flight.density);
+    send_on(tracer, &foci, &flight, scale(value, 1 / flight.density), active);
 }
 
 INLINE void scatter_paths_of_kind(Walk *walk, int kind) {
@@ -177,7 +252,15 @@ INLINE void scatter_paths_of_kind(Walk *walk, int kind) {
     if (recipe->estimator == ESTIMATOR_PARTICLE) drop_spread_part(&bsdf, mask_of(true));
 
     Outlook outlook = outlook_of(walk, &bsdf);
-    deposit(tracer, &vertex.walker, sample_lights_at_vertex(walk, &vertex, &bsdf, outlook), active);
+    if (kind != MATERIAL_diffuse && tracer->survey)
+        note_images(walk, tracer->survey, &vertex, &bsdf, outlook, active);
+    FociView foci;
+    view_foci(tracer->foci, vertex.site.position,
+              mask_of(tracer->foci->count > 0) & active & (bsdf.spread > 0) &
+                  may_branch(&vertex.walker),
+              &foci);
+    deposit(tracer, &vertex.walker, sample_lights_at_vertex(walk, &vertex, &bsdf, outlook, &foci),
+            active);
 
     Mask last = depth_of(&vertex.walker) + 1 == recipe->max_bounces;
     if (any(last) && !last_ray_counts(walk)) drop_spread_part(&bsdf, last);
@@ -185,7 +268,7 @@ INLINE void scatter_paths_of_kind(Walk *walk, int kind) {
     Flight flight;
     BsdfSample sample = leave_vertex(walk, &vertex, &bsdf, &flight);
     flight.density = sample.density, flight.outlook = outlook;
-    bounce(walk, &flight, sample.weight, sample.density == 0, active);
+    send_on(tracer, &foci, &flight, sample.weight, active);
 }
 
 /* The commonest kinds get copies of the stage from which the compiler strips all other lobes. */
@@ -197,62 +280,24 @@ static __attribute__((noinline)) void scatter_metallic_roughness_paths(Walk *wal
     scatter_paths_of_kind(walk, MATERIAL_metallic_roughness);
 }
 
-static void scatter_paths(Walk *walk, int kind) {
+static __attribute__((noinline)) void branch_paths(Walk *walk, int kind) {
     if (kind == MATERIAL_diffuse)
-        scatter_diffuse_paths(walk);
-    else if (kind == MATERIAL_metallic_roughness)
-        scatter_metallic_roughness_paths(walk);
+        branch_paths_of_kind(walk, MATERIAL_diffuse);
     else
-        scatter_paths_of_kind(walk, kind);
+        branch_paths_of_kind(walk, kind);
 }
 
-/* Sets up the slots of `count` batches, the first of them `done` into the work. */
-static void prepare_slots(PathTracer *tracer, const TileWork *work, int64_t done, int64_t count) {
-    const Recipe *recipe = tracer->walk.recipe;
-    const Rectangle tile = work->tile, crop = recipe->crop;
-    int32_t slot = 0;
-    for (int64_t batch = done; batch < done + count; batch++) {
-        for (int32_t y = tile.y; y < tile.y + tile.height; y++) {
-            for (int32_t x = tile.x; x < tile.x + tile.width; x++, slot++) {
-                uint64_t pixel = (uint64_t)y << 32 | (uint64_t)x;
-                tracer->slots[slot] =
-                    (Slot){key_of(recipe->seed, FOR_PIXEL, work->first_batch + batch, pixel),
-                           (float)(2 * x + 1 - recipe->width) / 2,
-                           (float)(2 * y + 1 - recipe->height) / 2};
-                int64_t splat = (batch * crop.height + y - crop.y) * crop.width + x - crop.x;
-                tracer->tallies[slot] = work->splats ? work->splats[splat] : (Tally){0};
-            }
-        }
-    }
-    tracer->slot_count = slot, tracer->next_slot = tracer->next_sample = 0;
+static void scatter_paths(Walk *walk, int queue) {
+    if (queue == MATERIAL_diffuse)
+        scatter_diffuse_paths(walk);
+    else if (queue == MATERIAL_metallic_roughness)
+        scatter_metallic_roughness_paths(walk);
+    else if (queue < MATERIAL_KIND_COUNT)
+        scatter_paths_of_kind(walk, queue);
+    else
+        branch_paths(walk, queue - MATERIAL_KIND_COUNT);
 }
 
-static Outcome render_tile(const Sampling *sampling, const Recipe *recipe, const TileWork *work,
-                           const int32_t *cancel) {
-    const Rectangle tile = work->tile;
-    int64_t pixels = (int64_t)tile.width * tile.height, done = 0;
-    int64_t at_once = pixels < SLOTS_AT_ONCE ? SLOTS_AT_ONCE / pixels : 1;
-    PathTracer tracer = {walk_create(sampling, recipe, cancel, (uint32_t)recipe->batch),
-                         .slots = malloc((size_t)(at_once * pixels) * sizeof(Slot)),
-                         .tallies = malloc((size_t)(at_once * pixels) * sizeof(Tally))};
-    Walk *walk = &tracer.walk;
-    if (!tracer.slots || !tracer.tallies) walk->status = STATUS_OUT_OF_MEMORY;
-    while (done < work->batch_count && walk->status == STATUS_OK) {
-        int64_t count = work->batch_count - done < at_once ? work->batch_count - done : at_once;
-        prepare_slots(&tracer, work, done, count);
-        run_walks(walk, (Stages){launch_paths, fly_paths, scatter_paths});
-        for (int64_t i = 0; i < count && walk->status == STATUS_OK; i++) {
-            if (watch_saw_overflow(&tracer.watch) ||
-                !add_batch(&work->sums, tracer.tallies + i * pixels, work->first_batch + done + i))
-                walk->status = STATUS_OVERFLOW, walk->failed_sample = -1;
-        }
-        done += walk->status == STATUS_OK ? count : 0;
-    }
-    int64_t pixel = walk->failed_slot % pixels;
-    Outcome outcome = {walk->status, tile.x + pixel % tile.width, tile.y + pixel / tile.width,
-                       walk->failed_sample, work->first_batch + done + walk->failed_slot / pixels};
-    walk_release(walk);
-    free(tracer.slots);
-    free(tracer.tallies);
-    return outcome;
+static void run_paths(PathTracer *tracer) {
+    run_walks(&tracer->walk, (Stages){launch_paths, fly_paths, scatter_paths});
 }

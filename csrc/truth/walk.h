@@ -29,8 +29,14 @@
 #define DEEP 4096
 #define MOST_TRAPPED 2
 
-_Static_assert(2 * STAGE + (MATERIAL_KIND_COUNT + 5) * LANES <= QUEUE_CAPACITY,
-               "queues are too short");
+/* Branches could outgrow any queue, so after each packet the flights past this many are shelved. */
+#define MOST_FLIGHTS (2 * STAGE)
+
+_Static_assert(MOST_FLIGHTS + 4 * LANES <= QUEUE_CAPACITY, "queues are too short");
+
+/* Each kind of material has a queue of vertices, and then one of forks: copies of the vertices that
+   send a branch. */
+#define VERTEX_QUEUES (2 * MATERIAL_KIND_COUNT)
 
 enum {
     WALK_DEPTH = (1 << 24) - 1, /* These bits count its bounces. */
@@ -70,7 +76,9 @@ typedef struct {
     const Recipe *recipe;
     const int32_t *cancel; /* Another thread sets it. */
     Sampler sampler;
-    Queue flights, vertices[MATERIAL_KIND_COUNT];
+    Queue flights, vertices[VERTEX_QUEUES];
+    char *shelf; /* Full packets, for which `flights` has no room. */
+    int shelved, shelf_size;
     int arrived; /* Vertices queued in this turn. */
     bool deep;
     int trapped;
@@ -80,30 +88,31 @@ typedef struct {
 
 /* `walk_release` must follow, whatever status this leaves. */
 static inline Walk walk_create(const Sampling *sampling, const Recipe *recipe,
-                               const int32_t *cancel, uint32_t set_size) {
+                               const int32_t *cancel, uint32_t set_size, bool forks) {
     Walk walk = {sampling,           sampling->scene, recipe, cancel, {recipe->sampler, set_size},
                  .status = STATUS_OK};
     const size_t field = sizeof *walk.flights.fields;
     walk.flights.fields = malloc(FIELDS_OF(Flight) * field);
     if (!walk.flights.fields) walk.status = STATUS_OUT_OF_MEMORY;
-    for (int kind = 0; kind < MATERIAL_KIND_COUNT; kind++) {
-        if (!(walk.scene->kinds & (1U << kind))) continue;
-        walk.vertices[kind].fields = malloc(FIELDS_OF(Vertex) * field);
-        if (!walk.vertices[kind].fields) walk.status = STATUS_OUT_OF_MEMORY;
+    for (int queue = 0; queue < (forks ? VERTEX_QUEUES : MATERIAL_KIND_COUNT); queue++) {
+        if (!(walk.scene->kinds & (1U << queue % MATERIAL_KIND_COUNT))) continue;
+        walk.vertices[queue].fields = malloc(FIELDS_OF(Vertex) * field);
+        if (!walk.vertices[queue].fields) walk.status = STATUS_OUT_OF_MEMORY;
     }
     return walk;
 }
 
 static inline void walk_release(Walk *walk) {
     free(walk->flights.fields);
-    for (int kind = 0; kind < MATERIAL_KIND_COUNT; kind++)
-        free(walk->vertices[kind].fields);
+    free(walk->shelf);
+    for (int queue = 0; queue < VERTEX_QUEUES; queue++)
+        free(walk->vertices[queue].fields);
 }
 
 typedef struct {
     bool (*launch)(Walk *walk); /* Queues up to a packet of new flights; false if none are left. */
     void (*fly)(Walk *walk);    /* Takes one packet of flights. */
-    void (*scatter)(Walk *walk, int kind); /* Takes one packet of vertices. */
+    void (*scatter)(Walk *walk, int queue); /* Takes one packet of vertices. */
 } Stages;
 
 INLINE bool may_go_on(Walk *walk) {
@@ -111,20 +120,52 @@ INLINE bool may_go_on(Walk *walk) {
     return walk->status == STATUS_OK;
 }
 
+static void shelve_packet(Walk *walk) {
+    Flight packet;
+    queue_pop(&walk->flights, &packet, FIELDS_OF(Flight));
+    if (walk->shelved == walk->shelf_size) {
+        int size = 2 * walk->shelf_size + 16;
+        void *larger = realloc(walk->shelf, (size_t)size * sizeof packet);
+        if (!larger) {
+            walk->status = STATUS_OUT_OF_MEMORY;
+            return;
+        }
+        walk->shelf = larger, walk->shelf_size = size;
+    }
+    memcpy(walk->shelf + (size_t)walk->shelved++ * sizeof packet, &packet, sizeof packet);
+}
+
+INLINE void make_room(Walk *walk) {
+    while (walk->flights.count > MOST_FLIGHTS)
+        shelve_packet(walk);
+}
+
+INLINE bool unshelve_packet(Walk *walk) {
+    if (!walk->shelved) return false;
+    Flight packet;
+    memcpy(&packet, walk->shelf + (size_t)--walk->shelved * sizeof packet, sizeof packet);
+    queue_push(&walk->flights, &packet, FIELDS_OF(Flight), mask_of(true));
+    return true;
+}
+
 /* Runs until all walks have ended. Packets are part empty only in turns that would else be idle. */
 INLINE void run_walks(Walk *walk, Stages stages) {
     for (int fewest = LANES; may_go_on(walk);) {
         int stage = walk->deep ? LANES : STAGE;
         bool worked = false;
-        while (walk->flights.count < stage && stages.launch(walk)) {
+        while (walk->flights.count < stage && (unshelve_packet(walk) || stages.launch(walk))) {
         }
         for (walk->arrived = 0;
              walk->flights.count >= fewest && walk->arrived < stage && may_go_on(walk);
-             worked = true)
+             worked = true) {
             stages.fly(walk);
-        for (int kind = 0; kind < MATERIAL_KIND_COUNT; kind++) {
-            for (; walk->vertices[kind].count >= fewest; worked = true)
-                stages.scatter(walk, kind);
+            make_room(walk);
+        }
+        for (int queue = 0; queue < VERTEX_QUEUES; queue++) {
+            for (; walk->vertices[queue].count >= fewest; worked = true) {
+                stages.scatter(walk, queue);
+                make_room(walk);
+            }
         }
         if (!worked && fewest == 1) return;
         fewest = worked ? LANES : 1;
@@ -174,8 +215,9 @@ static Mask thin_out_deep(Walk *walk, Walker *walker, Int depth, Mask active, Re
     return active & ~endless;
 }
 
-/* Counts a bounce of this weight, plays roulette from the second on, and queues the survivors. */
-INLINE void bounce(Walk *walk, Flight *flight, Rgb weight, Mask sharp, Mask active) {
+/* Counts a bounce of this weight, plays roulette from the second on, and queues the survivors.
+   `hope` is how many times more light than usual this one flight may find. */
+INLINE void bounce(Walk *walk, Flight *flight, Rgb weight, Real hope, Mask sharp, Mask active) {
     Walker *walker = &flight->walker;
     Int before = depth_of(walker);
     walker->state =
@@ -184,7 +226,8 @@ INLINE void bounce(Walk *walk, Flight *flight, Rgb weight, Mask sharp, Mask acti
     Rgb shares = scale(walker->beta, walker->worth);
     active = sound_lanes(walk, walker, shares, active & is_nonzero(walker->beta));
     Stream roulette = reserve(&walker->stream);
-    Real survival = pick(before > 0, at_most(largest(shares) * (1 / ROULETTE_SHARE), 1), real(1));
+    Real survival =
+        pick(before > 0, at_most(largest(shares) * hope * (1 / ROULETTE_SHARE), 1), real(1));
     if (any(active & (before >= DEEP)))
         active = thin_out_deep(walk, walker, before, active, &survival);
     if (any(active & (survival < 1))) {
@@ -278,13 +321,15 @@ INLINE bool has_passable_surfaces(const Scene *scene) {
     return (scene->flags & (SHAPE_TRANSLUCENT | SHAPE_NO_SHADOW)) != 0;
 }
 
-INLINE void queue_vertices(Walk *walk, const Flight *flight, const Site *site, Int kinds,
+/* `first` is 0 for vertices, and MATERIAL_KIND_COUNT for forks. */
+INLINE void queue_vertices(Walk *walk, int first, const Flight *flight, const Site *site, Int kinds,
                            Mask active) {
     Vertex vertex = {flight->walker, *site, negate(flight->direction)};
     walk->arrived += __builtin_popcount(mask_bits(active));
     while (any(active)) {
         int kind = kinds[__builtin_ctz(mask_bits(active))];
-        queue_push(&walk->vertices[kind], &vertex, FIELDS_OF(Vertex), active & (kinds == kind));
+        queue_push(&walk->vertices[first + kind], &vertex, FIELDS_OF(Vertex),
+                   active & (kinds == kind));
         active &= kinds != kind;
     }
 }

@@ -44,6 +44,32 @@ typedef struct {
     uint64_t batch;
 } Outcome;
 
+#define MOST_FOCI 32
+
+/* Only the first bounces send branches. Or one long path in a white room would send thousands. */
+#define BRANCHING_DEPTH 12
+
+/* An ellipsoid towards which paths send branches. See foci.h. */
+typedef struct {
+    float centre[3];
+    float squeeze[3][3]; /* Makes it round, with a determinant of 1. */
+    float stretch[3][3]; /* The inverse. */
+    float radius;        /* Once it is round. */
+    float chance;        /* That a vertex draws a branch towards it. */
+} Focus;
+
+typedef struct {
+    const Focus *list;
+    int32_t count;
+    float chance; /* Of them all: at most 1. */
+} Foci;
+
+/* Weighted sums over rays, in a focus's round space, from its centre and in its radii. */
+typedef struct {
+    float mass, first[3], second[3][3]; /* Of the points that the rays seem to be aimed at. */
+    float lengthwise[3][3];             /* Of the rays' directions. */
+} FocusMoments;
+
 /* Some batches of a tile. */
 typedef struct {
     Rectangle tile; /* Within the crop. */
@@ -51,7 +77,36 @@ typedef struct {
     int64_t batch_count;
     const Tally *splats; /* The crop's particles, finished, batch after batch; or NULL. */
     Sums sums;           /* The tile's, to add to. */
+    Foci foci;
+    const int32_t *samples; /* In a batch, for each pixel of the tile; or NULL for the recipe's. */
 } TileWork;
+
+/* A spread bounce of a survey's path, or the start of a path, which is its own parent. */
+typedef struct {
+    float origin[3], direction[3];
+    float keeping; /* See `keeping_per_density`. */
+    float gain;    /* The product of `focal_gain` over it and its ancestors. */
+    float light;   /* R + G + B that was found after it, and before any next step. */
+    int32_t parent, path;
+} Step;
+
+/* A camera path of a survey, with all its branches. */
+typedef struct {
+    float light;
+    int32_t rays;         /* Not counting shadow rays. */
+    float image[3], blur; /* The centre and radius of the most glaring image of a light. */
+    float glare;          /* The variance that paths like it add by meeting such images; or 0. */
+} SurveyedPath;
+
+/* One batch of a run of pixels, row after row. The first steps start the paths, in their order. */
+typedef struct {
+    int32_t first_pixel, pixel_count;
+    uint64_t round;
+    Foci foci;
+    SurveyedPath *paths;
+    Step *steps;
+    int32_t step_count, capacity; /* Once it is full, no more steps are told apart. */
+} Survey;
 
 /* A light, or a kind of light, as a map from the unit square to the rays that leave it.
    Lane code reads it as RootLanes. See emitting.h for each kind's map. */

@@ -18,12 +18,14 @@ from gtlab.executors.crew import Crew
 from gtlab.images.estimate import ERROR_QUANTILE, Estimate
 from gtlab.images.recipe import Batches, Recipe
 from gtlab.scene.scene import Scene
-from gtlab.truth.job import Job
+from gtlab.truth.job import UNTUNED, Job, Tuning
 from gtlab.truth.ledger import Film, Ledger
 from gtlab.truth.progress import Progress
 from gtlab.truth.schedule import Dealer, cut, fill, tiles_of
 from gtlab.truth.settings import MAX_SPP, default_batch
 from gtlab.truth.tasks import Piece
+from gtlab.truth.tuning.learning import learn
+from gtlab.truth.tuning.survey import smallest_batch
 
 PILOT_BATCH = 1 << 60  # The first batch of every pilot. An image's batches end below 2^42.
 
@@ -49,7 +51,7 @@ class Goal:
             raise ArgumentError("give spp, target_error or seconds")
         return cls(
             None if spp is None else checks.integer("spp", spp, 1, MAX_SPP),
-            None if target_error is None else checks.positive("target_error", target_error, 1),
+            None if target_error is None else _target(target_error),
             None if seconds is None else checks.positive("seconds", seconds, 1e9),
         )
 
@@ -70,6 +72,7 @@ class Pilots:
     ----------
     scene : with the recipe's `lights` and `shadows` applied
     batch : the batch size, if it is not free to choose
+    tuning : for the trials
     """
 
     scene: Scene
@@ -79,12 +82,39 @@ class Pilots:
     crew: Crew
     bar: Progress
     accept_missing: bool
+    tuning: Tuning = UNTUNED
 
     def decide(self, goal: Goal, held: int, start: float) -> tuple[int, int]:
         """The batch size and the count of batches in all, `held` of which need no more time.
 
         `start` is when the goal's seconds began, by `time.perf_counter`.
         """
+        if self.batch is not None:
+            return self._tuned_for(self.batch)._decide(goal, held, start)
+        smallest = smallest_batch(self.recipe.size)
+        if self.recipe.estimator != "auto" or smallest > default_batch(MAX_SPP):
+            return self._decide(goal, held, start)
+        # A survey changes both the error and the speed, and goes with the batch size. So the first
+        # pilots only choose that. This many samples are enough to show whether there is a survey.
+        enough = dataclasses.replace(goal, spp=min(goal.spp or MAX_SPP, 128 * smallest))
+        batch, count = self._decide(enough if goal.target_error else goal, held, start)
+        if batch < smallest:
+            return batch, count
+        if goal.target_error:
+            batch = max(self._tuned_for(smallest)._decide(goal, held, start)[0], smallest)
+        return dataclasses.replace(self, batch=batch).decide(goal, held, start)
+
+    def _tuned_for(self, batch: int) -> "Pilots":
+        return dataclasses.replace(
+            self, tuning=learn(self._job(self.recipe, batch), self.crew, self.bar)
+        )
+
+    def _job(self, recipe: Recipe, batch: int) -> Job:
+        job = Job(self.scene, dataclasses.replace(recipe, batch=batch), self.seed)
+        job.tuning = self.tuning
+        return job
+
+    def _decide(self, goal: Goal, held: int, start: float) -> tuple[int, int]:
         most, batch, count = float(goal.spp or MAX_SPP), self.batch, math.inf
         if goal.seconds is not None:
             speed = self._spp_a_second(min(_TIME_SHARE * goal.seconds, _LONGEST))
@@ -112,7 +142,7 @@ class Pilots:
         Larger batches of a stratified sampler are worth more, so rounds grow towards the real size.
         """
         recipe = self._sample_of_pixels()
-        job = Job(self.scene, dataclasses.replace(recipe, batch=1), self.seed)
+        job = self._job(recipe, 1 if self.tuning is UNTUNED else 2)  # Some pixels get half.
         particles = 0 if job.guide is None else recipe.size[0] * recipe.size[1]
         pixels = recipe.region[2] * recipe.region[3]
         cost, whole = pixels + particles, self.recipe.region[2] * self.recipe.region[3] + particles
@@ -130,7 +160,7 @@ class Pilots:
                 return needed, batch
             spp = more
             if wider > batch:
-                job = Job(self.scene, dataclasses.replace(recipe, batch=wider), self.seed)
+                job = self._job(recipe, wider)
 
     def _sample_of_pixels(self) -> Recipe:
         left, top, width, height = self.recipe.region
@@ -155,8 +185,7 @@ class Pilots:
 
     def _spp_a_second(self, seconds: float) -> float:
         """The crew's speed, from ever more work until a round takes `seconds`."""
-        recipe = dataclasses.replace(self.recipe, batch=min(self.batch or 16, 16))
-        dealer = Dealer(Job(self.scene, recipe, self.seed), self.crew)
+        dealer = Dealer(self._job(self.recipe, min(self.batch or 16, 16)), self.crew)
         samples = 1 << 13
         while True:
             start, dealer.busy = time.perf_counter(), 0.0
@@ -168,6 +197,10 @@ class Pilots:
             if spent > seconds:
                 return 1 / per_spp
             samples = int(samples * min(max(1.5 * seconds / spent, 2), 8))
+
+
+def _target(error: object) -> float:
+    return checks.positive("target_error", checks.share("target_error", error), 1)
 
 
 def _scatter(batches: float) -> float:

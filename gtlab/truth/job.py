@@ -3,7 +3,7 @@
 import copy
 import threading
 import weakref
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,13 @@ from gtlab import _core
 from gtlab.errors import SceneError
 from gtlab.images.recipe import Recipe
 from gtlab.images.sums import BLOCK, Sums
+from gtlab.scene.compiled import CompiledScene
 from gtlab.scene.compiled.tables import table
 from gtlab.scene.materials import Unlit
 from gtlab.scene.scene import Scene
 from gtlab.truth import reach
 from gtlab.truth.precision import require_precision
-from gtlab.truth.settings import ESTIMATORS, FILTERS, SAMPLERS
+from gtlab.truth.settings import ESTIMATORS, FILTERS, MAX_BATCH, SAMPLERS
 
 Rectangle = tuple[int, int, int, int]
 """(x, y, width, height), in the whole image or in the row that a list of pixels makes."""
@@ -31,6 +32,28 @@ _BUILDING = threading.Lock()
 # None stands for the scene itself, which would keep its own entry alive.
 _DERIVED: weakref.WeakKeyDictionary[Scene, tuple[object, Scene | None]]
 _DERIVED = weakref.WeakKeyDictionary()
+
+
+class Tuning(NamedTuple):
+    """What a survey has learnt. Any tuning gives the true image.
+
+    Attributes
+    ----------
+    foci : the core's `Focus` records
+    doublings : a coarse image of how often a pixel's samples in a batch are doubled, or halved
+    """
+
+    foci: NDArray[Any]
+    doublings: NDArray[np.int8] | None
+
+
+UNTUNED = Tuning(np.zeros(0, _core.DTYPES["Focus"]), None)
+
+
+def compiled_of(scene: Scene) -> CompiledScene:
+    """Built only once, though several of a worker's threads ask at the same time."""
+    with _BUILDING:
+        return scene.compiled
 
 
 def integrand(scene: Scene, recipe: Recipe) -> Scene:
@@ -77,6 +100,7 @@ class Job:
     window : the part of the image that particles are splatted on
     guide : where particles start, or None if the recipe needs none
     missing : the light that is out of reach, or None
+    tuning : none, until one is assigned
     """
 
     def __init__(self, scene: Scene, recipe: Recipe, seed: int) -> None:
@@ -96,6 +120,7 @@ class Job:
         record["sampler"] = SAMPLERS.index(recipe.sampler)
         record["filter"] = FILTERS.index(recipe.filter)
         self.guide, self.missing = reach.plan(self.scene, recipe, record)
+        self.tuning = UNTUNED
         if self.missing is not None:
             record["missing_bounces"] = self.missing.bounces
             record["missing_only_in_mirrors"] = self.missing.only_in_mirrors
@@ -109,14 +134,23 @@ class Job:
         if hasattr(self, "scene"):
             return self
         job = copy.copy(self)
-        with _BUILDING:
-            job.scene, job.compiled = scene, scene.compiled
+        job.scene, job.compiled = scene, compiled_of(scene)
         return job
 
     @property
     def particles_per_batch(self) -> int:
         """One for each camera sample of the whole image, so that a crop changes no pixel."""
         return self.recipe.size[0] * self.recipe.size[1] * self.recipe.batch
+
+    def samples_of(self, pixels: Rectangle) -> NDArray[np.int32] | None:
+        """How many each pixel of a part of the image gets in a batch, if not all the same."""
+        if (coarse := self.tuning.doublings) is None:
+            return None
+        (x, y, width, height), size = pixels, self.recipe.size
+        rows = (2 * np.arange(y, y + height) + 1) * coarse.shape[0] // (2 * size[1])
+        columns = (2 * np.arange(x, x + width) + 1) * coarse.shape[1] // (2 * size[0])
+        samples = np.ldexp(float(self.recipe.batch), coarse[rows[:, None], columns])
+        return np.asarray(np.minimum(np.ceil(samples), MAX_BATCH), np.int32)
 
     def empty_sums(self, rectangle: Rectangle) -> Sums:
         """Zeros for the region or a tile."""
@@ -163,7 +197,15 @@ class Job:
         def add(part: Rectangle, film: NDArray[Any] | None, out: tuple[Any, Any, Any, Any]) -> None:
             record["crop"] = part
             self.compiled.core.render_tile(
-                record, part, batches.start, len(batches), film, *out, cancel
+                record,
+                self.tuning.foci,
+                self.samples_of(part),
+                part,
+                batches.start,
+                len(batches),
+                film,
+                *out,
+                cancel,
             )
 
         if self.recipe.pixels is None:

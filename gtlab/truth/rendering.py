@@ -43,7 +43,7 @@ def render(
     checkpoint: PathLike | None = None,
     checkpoint_interval: float = CHECKPOINT_INTERVAL,
     executor: Executor | Any | None = None,
-    target_error: float | None = None,
+    target_error: float | str | None = None,
     seconds: float | None = None,
     progress: bool | None = None,
 ) -> Estimate:
@@ -53,6 +53,7 @@ def render(
     ----------
     size : (width, height)
     spp : samples per pixel in all, rounded up to whole batches
+        In a large "auto" render it is their mean: noisy pixels get more, and quiet ones half.
         With `target_error` or `seconds` it is a cap, and may be left out.
     seed : renders with different seeds are independent
     max_bounces : 0 is emitters only, 1 is direct light, None is all
@@ -77,7 +78,7 @@ def render(
         It ends up as the estimate's own file.
     checkpoint_interval : seconds between its saves
     executor : a `concurrent.futures` executor or a Dask `Client`, to run on in place of threads
-    target_error : the relative standard error that 95% of pixels should reach, such as 0.01
+    target_error : the relative standard error that 95% of pixels should reach, as 0.01 or "1%"
         A pilot decides the count, and `Estimate.relative_error` says what it reached.
     seconds : about how long this call should take. A pilot decides the count.
     progress : whether a long render shows a bar. By default, in terminals and notebooks.

@@ -24,6 +24,7 @@ from gtlab.truth.lock import locked
 from gtlab.truth.progress import Progress
 from gtlab.truth.schedule import fill
 from gtlab.truth.settings import shard_of
+from gtlab.truth.tuning.learning import learn
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,7 +97,6 @@ def run(
             recipe, wanted = _batches(
                 request, recipe, first, saved, pilots(crew=crew, bar=bar, accept_missing=accepted)
             )
-            bar.title = "render"
             if saved is not None:
                 _require_continuation(request, saved, recipe, wanted, label, accepted)
             if isinstance(earlier, Estimate) and _of(earlier).batches == recipe.batches:
@@ -104,6 +104,8 @@ def run(
                     checkpoint.finish(earlier)
                 return earlier
             job = Job(scene, recipe, wanted.seed)
+            job.tuning = learn(job, crew, bar)
+            bar.title = "render"
             ledger = _ledger(job, wanted, earlier, is_ours=saved is not None)
             del saved, earlier
             _fill(ledger, job, crew, bar, accepted, checkpoint)

@@ -158,7 +158,7 @@ def test_the_command_shows_the_time_left_and_the_error_reached(tmp_path, capsys,
     [
         ({}, "give spp, target_error or seconds"),
         ({"target_error": 0}, "target_error must be positive"),
-        ({"target_error": 5}, "target_error must be from 0 to 1"),
+        ({"target_error": 5}, "target_error 5 is ambiguous"),
         ({"seconds": float("nan")}, "seconds must be finite"),
     ],
 )

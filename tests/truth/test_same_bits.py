@@ -7,12 +7,10 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
-from render_checks import assert_agree, assert_same_bits, globe, placed, stage
+from render_checks import assert_agree, assert_same_bits, placed, some_of_everything, stage
 
 import gtlab as gt
 from gtlab import _core
-
-PATTERN = np.random.default_rng(0).random((4, 4, 3))
 
 
 def coplanar_faces():
@@ -30,34 +28,6 @@ def coplanar_faces():
             )
         )
     return stage(*shapes)
-
-
-def some_of_everything():
-    rough = gt.Texture(np.array([[0, 0.5], [0.2, 0]]), filter="nearest")
-    materials = [
-        gt.Phong(0.3, 0.4, 30),
-        gt.Conductor(0.9, rough),
-        gt.Conductor(alpha=0.3, eta=0.2, k=3, distribution="beckmann"),
-        gt.Dielectric(1.5, rough),
-        gt.Dielectric(1.5, thin=True),
-        gt.MetallicRoughness(gt.Texture(PATTERN), 0.5, rough, multiple_scattering=True),
-        gt.MetallicRoughness(0.5, 0, 0.4),
-        gt.Diffuse(0.8, opacity=0.5),
-    ]
-    balls = [
-        gt.Sphere((0.3 * i - 1, 0.3, i % 2 - 0.5), 0.28, material=m, casts_shadow=i != 1)
-        for i, m in enumerate(materials)
-    ]
-    glowing = globe(6, transform=placed((0, 1.2, 0), 0.3), emission=4)
-    lights = [
-        gt.PointLight((1, 2, 1), 2),
-        gt.PointLight((-1, 2, 1), 2, radius=0.2),
-        gt.Sun((1, 2, 1), 1, 5),
-        gt.Environment(PATTERN),
-    ]
-    return stage(
-        *balls, glowing, lights=lights, medium=gt.Medium(0.05, 0.2, bounds=((-1, 0, -1), (1, 1, 1)))
-    )
 
 
 SCENES = {
