@@ -19,8 +19,9 @@ from gtlab.measure.equality import agreement
 from gtlab.scene.materials import CustomBRDF, Plastic
 from gtlab.scene.scene import Scene
 from gtlab.truth import rendering, settings
+from gtlab.truth.tuning.survey import smallest_batch
 
-FALSE_ALARMS = 1e-3  # For the whole call. Each of the eight or so statistical checks gets a tenth.
+FALSE_ALARMS = 1e-3  # For the whole call. Each of the nine or so statistical checks gets a tenth.
 MOST_MATERIALS = 48
 
 # Each differs from "auto" in its sampler as well.
@@ -149,8 +150,19 @@ def _scene_checks(
             yield Check(name, "failed", str(error))
         else:
             yield judge(name, rival, _ROUNDING)
+    yield _tuning_check(render, truth, next(seeds), judge)
     for name in peers:
         yield _peer_check(name, scene, truth, max_bounces, next(seeds), judge)
+
+
+def _tuning_check(render: Render, truth: Estimate, seed: int, judge: Callable[..., Check]) -> Check:
+    """A real reference has batches large enough for a survey, and the other renders may not."""
+    name, batch = "'auto' agrees once a survey has tuned it", smallest_batch(truth.size)
+    try:
+        tuned = render(max(truth.spp, 16 * batch), batch=batch, seed=seed, allow_missing_light=True)
+    except RenderError as error:
+        return Check(name, "failed", str(error))
+    return judge(name, tuned, _ROUNDING)
 
 
 def _rims(emitters: Estimate, truth: Estimate) -> NDArray[np.bool_]:

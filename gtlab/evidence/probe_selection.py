@@ -19,6 +19,7 @@ from gtlab.measure.probes import SIGMAS, Probe, Probes
 from gtlab.scene.lights import Environment
 from gtlab.scene.scene import Scene
 from gtlab.truth.rendering import render
+from gtlab.truth.settings import default_batch
 
 MAX_COUNT = 4096
 _MARGIN_SHARE = 0.005
@@ -217,9 +218,19 @@ def _rendered(
 ) -> tuple[Floats, Floats]:
     """Each pixel's value and `SIGMAS` standard errors. A separate pilot sets the samples."""
 
+    batch = default_batch(spp or _FIRST_SPP)  # One size for all, so that they share a survey.
+
     def values(seed: int, counts: Sequence[int]) -> tuple[Floats, Floats]:
         results: list[Estimate] = [
-            render(scene, size, count, seed=seed, max_bounces=max_bounces, crop=(x, y, 1, 1))
+            render(
+                scene,
+                size,
+                count,
+                seed=seed,
+                batch=batch,
+                max_bounces=max_bounces,
+                crop=(x, y, 1, 1),
+            )
             for (x, y), count in zip(pixels.tolist(), counts, strict=True)
         ]
         return np.array([r.mean[0, 0] for r in results]), SIGMAS * np.array(

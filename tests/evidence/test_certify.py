@@ -40,7 +40,7 @@ def scene_checks_only(monkeypatch):
 
 def test_the_cornell_box_passes_with_figures():
     certificate = gt.certify(gt.scenes.cornell_box(), (24, 24), 512, peers=[])
-    assert [check.status for check in certificate.checks] == ["passed"] * 9
+    assert [check.status for check in certificate.checks] == ["passed"] * 10
     assert 0 < named(certificate, "'light' agrees").sensitivity < 0.03
     assert "what the estimators share" in str(certificate)
     assert json.loads(json.dumps(certificate.to_dict()))["passed"]
