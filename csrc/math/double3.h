@@ -11,6 +11,10 @@ static inline Double3 d3(const float v[3]) {
     return (Double3){v[0], v[1], v[2]};
 }
 
+static inline Double3 double3_of(const double v[3]) {
+    return (Double3){v[0], v[1], v[2]};
+}
+
 static inline void d3_store(Double3 a, float out[3]) {
     out[0] = (float)a.x, out[1] = (float)a.y, out[2] = (float)a.z;
 }

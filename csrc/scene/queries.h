@@ -5,10 +5,6 @@
 #include "scene/passage.h"
 #include "scene/query_records.h"
 
-static inline Double3 double3_of(const double v[3]) {
-    return (Double3){v[0], v[1], v[2]};
-}
-
 /* Up to LANES records as rays. One that starts far outside the scene moves up to it first, by
    `skipped`. Returns false if a direction is zero. */
 static inline bool load_rays(const World *world, const RayRecord *records, size_t count, Ray *ray,

@@ -5,10 +5,6 @@
 
 #include "math/double3.h"
 
-static Double3 triple(const double v[3]) {
-    return (Double3){v[0], v[1], v[2]};
-}
-
 static void add_to(double sum[3], Double3 v) {
     sum[0] += v.x, sum[1] += v.y, sum[2] += v.z;
 }
@@ -27,7 +23,7 @@ void split_sky(const SkySplit *split, size_t width, size_t rows, const double (*
             if (peak <= s.threshold) continue;
             Double3 direction = {bands[y][1] * azimuths[x][0], bands[y][0],
                                  bands[y][1] * azimuths[x][1]};
-            if (d3_dot(direction, triple(s.axis)) < s.least_cosine) continue;
+            if (d3_dot(direction, double3_of(s.axis)) < s.least_cosine) continue;
             double share = s.threshold / peak;
             d3_store(d3_scale(d3(texels[x]), share), kept[x]);
             Double3 excess = d3_scale(radiance, (1 - share) * bands[y][2]);
@@ -48,7 +44,7 @@ typedef struct {
 
 static Lobe lobe_of(const Excess *sum) {
     if (!(sum->weight > 0)) return (Lobe){{0, 0, 0}, -INFINITY};
-    Double3 moment = triple(sum->moment);
+    Double3 moment = double3_of(sum->moment);
     double spread = larger(1 - d3_length(moment) / sum->weight, 1e-12);
     return (Lobe){d3_scale(d3_unit(moment, (Double3){0, 1, 0}), 1 / spread),
                   log(sum->weight / spread) - 1 / spread};
@@ -59,7 +55,7 @@ static uint32_t likeliest(const Lobe *lobes, int count, const Excess *cell) {
     double highest = -INFINITY;
     for (int k = 0; k < count; k++) {
         double score =
-            lobes[k].offset * cell->weight + d3_dot(lobes[k].slope, triple(cell->moment));
+            lobes[k].offset * cell->weight + d3_dot(lobes[k].slope, double3_of(cell->moment));
         if (score > highest) highest = score, best = (uint32_t)k;
     }
     return best;
@@ -73,7 +69,7 @@ void refine_clusters(const Excess *cells, size_t count, int clusters, int rounds
         Lobe lobes[MAX_CLUSTERS];
         for (size_t i = 0; i < count; i++) {
             sums[labels[i]].weight += cells[i].weight;
-            add_to(sums[labels[i]].moment, triple(cells[i].moment));
+            add_to(sums[labels[i]].moment, double3_of(cells[i].moment));
         }
         for (int k = 0; k < clusters; k++)
             lobes[k] = lobe_of(&sums[k]);
