@@ -53,6 +53,8 @@ class Measurement:
     bias, low, high : the mean difference and its interval. An end is infinite where clipped
         pixels leave it open. Those of the frame and all regions hold together at 99.9%.
     allowed : the tolerance, in radiance
+    worst_channel : of the channels behind the verdict, the one whose bias takes the largest share
+        of its tolerance
     significant : whether an interval leaves out zero, whatever the tolerance
     noise : the root mean square of the candidate's standard error in a pixel
     rmse : the root mean square difference, with the truth's variance taken off
@@ -68,6 +70,7 @@ class Measurement:
     low: Floats
     high: Floats
     allowed: Floats
+    worst_channel: int
     significant: bool
     noise: float
     rmse: float
@@ -83,12 +86,6 @@ class Measurement:
     def relative_interval(self) -> tuple[Floats, Floats]:
         """`low` and `high` as fractions of `truth`, RGB."""
         return relative(self.low, self.truth), relative(self.high, self.truth)
-
-    @property
-    def worst_channel(self) -> int:
-        """The channel whose bias takes the largest share of its tolerance, or of the truth."""
-        scale = self.allowed if (self.allowed > 0).all() else self.truth
-        return int(np.argmax(np.abs(relative(self.bias, scale))))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

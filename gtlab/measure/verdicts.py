@@ -90,18 +90,21 @@ class Judge:
         allowed = self.tolerances.of_region(name, cells)
         numbers = {key: float(value[0, 0]) for key, value in errors(cells).items()}
         pixels = int(cells.pixels[0, 0, 0])
+        beyond, undecided = guarded.beyond(allowed), ~own.within(allowed)
+        behind = next(mask for mask in (beyond, undecided, ~undecided) if mask.any())
+        at = _worst(cells.bias, allowed, behind)
         verdict: Verdict = "inconclusive"
         if not pixels:
             self.reasons[verdict].append(f"{label} has no pixels to compare")
             self.is_stuck = True
-        elif guarded.beyond(allowed).any():
+        elif beyond.any():
             verdict = "biased"
-            self._explain(verdict, label, cells, guarded, allowed, guarded.beyond(allowed))
-        elif own.within(allowed).all():
+            self._explain(verdict, label, cells, guarded, allowed, at)
+        elif not undecided.any():
             verdict = "matches"
         else:
-            self._explain(verdict, label, cells, guarded, allowed, ~own.within(allowed))
-            self._plan(cells, own, guarded, allowed, ~own.within(allowed))
+            self._explain(verdict, label, cells, guarded, allowed, at)
+            self._plan(cells, own, guarded, allowed, undecided)
         shown = own if verdict == "matches" else guarded
         if pixels and numbers["rmse"] > self.tolerances.max_rmse.get(name, math.inf):
             failure = self._over_max_rmse(name, label, cells, count, numbers)
@@ -116,6 +119,7 @@ class Judge:
             low=shown.low[0, 0] * blank,
             high=shown.high[0, 0] * blank,
             allowed=allowed[0, 0] * blank,
+            worst_channel=int(at[2]),
             significant=bool(guarded.beyond(0).any()),
             **{key: value * blank for key, value in numbers.items()},
         )
@@ -148,7 +152,7 @@ class Judge:
             limit, wide = grid.mean("allowed") * sparse, grid.interval(chance)
             beyond = wide.beyond(limit)
             if beyond.any() and not biased.any():
-                self._explain("biased", span, grid, wide, limit, beyond)
+                self._explain("biased", span, grid, wide, limit, _worst(grid.bias, limit, beyond))
             _mark(biased, beyond.any(axis=2), span // side)
             _mark(significant, wide.beyond(0).any(axis=2), span // side)
             if grid is cells:
@@ -161,7 +165,8 @@ class Judge:
         own = cells.interval(TILE_PASS_TAIL, is_guarded=False)
         undecided = is_tile & ~own.within(allowed)
         if undecided.any():
-            self._explain("inconclusive", side, cells, own, allowed, undecided)
+            at = _worst(np.maximum(-own.low, own.high), allowed, undecided)
+            self._explain("inconclusive", side, cells, own, allowed, at)
             self._plan(cells, own, guarded, allowed, undecided)
         is_open = (undecided.any(axis=2) | suspect)[even]
         return Tiles(
@@ -209,11 +214,9 @@ class Judge:
         cells: Cells,
         interval: Interval,
         allowed: Floats,
-        failed: Mask,
+        at: Any,
     ) -> None:
-        """Add a sentence on the worst failure. `place` is a label, or the side of a window."""
-        size = cells.bias if verdict == "biased" else np.maximum(-interval.low, interval.high)
-        at = _worst(size, allowed, failed)
+        """Add a sentence on the failure `at`. `place` is a label, or the side of a window."""
         values = (x[at] for x in (cells.bias, *interval[:2]))
         bias, low, high, limit = amounts(values, allowed[at], cells.truth[at])
         self.reasons[verdict].append(

@@ -416,3 +416,17 @@ def test_rectangles_and_masks_need_no_names():
     assert [part.verdict == "biased" for part in result.regions.values()] == [False, True]
     for alone in (mask, (28, 20, 16, 16)):
         assert (gt.compare(IMAGE, TRUTH, alone).masks["region 1"] == mask).all()
+
+
+@pytest.mark.parametrize("gain", [1.003, 1.05])
+def test_the_headline_and_the_table_name_the_same_channel(gain):
+    # Blue is further off, but only red is steady enough to be shown wrong, or right.
+    swing = np.array([1, -1] * 8)[:, None, None, None] * (0, 0, 0.3)
+    blue = 1.002 if gain < 1.01 else 1.06
+    result = gt.compare(
+        gt.Estimate.from_frames(IMAGE * (swing + (gain, 1, blue)), independent=True), TRUTH
+    )
+    headline, _, row, *_ = result.table().splitlines()
+    words, cell = ("in blue", "% B") if gain < 1.01 else ("in red", "% R")
+    assert headline.startswith(f"{result.verdict}: the frame")
+    assert (words in headline, cell in row) == (True, True)
