@@ -85,8 +85,7 @@ def against_twin(size: tuple[int, int], quick: bool) -> dict[str, object]:
     gt.figures.save(figure, OUT / "shadow_map_sweeps.png")
     check = probes.check(pixels, GAME.encoding)
     # In linear light: 8-bit rounding alone is wider than the tolerance, and would decide nothing.
-    exact = gt.Estimate.from_frames([twin.linear] * 2, independent=True)  # It has no noise.
-    result = gt.compare(frame.linear, exact, deterministic=True)
+    result = gt.compare(frame.linear, twin.linear, deterministic=True, truth_deterministic=True)
     return {"The frame at its probes": check, "The frame against its twin": result}
 
 

@@ -61,9 +61,9 @@ def two_renderers(size: tuple[int, int]) -> dict[str, gt.Comparison]:
         block = block.replace(material=block.material.replace(opacity=0.5))
         scene = scene.replace(shapes=[*shapes, block])
         split = Splitting(GLASSY, shadow_cap=None)(scene, size=size)
-        exact = gt.Estimate.from_frames([split, split], independent=True)
         sampled = sixteen(Sampling(GLASSY), scene, size, 8)
-        result, same = gt.compare(sampled, exact), gt.agreement(sampled, exact, allowance=1e-5)
+        result = gt.compare(sampled, split, truth_deterministic=True)
+        same = gt.agreement(sampled, split, allowance=1e-5, truth_deterministic=True)
         results[f"Sampling against splitting, {count} lights"] = result
         detectable = f"{same.detectable:.2%}"
         rows.append([count, result.verdict, bias_text(result), same.agrees, detectable])

@@ -42,8 +42,8 @@ def run(args: argparse.Namespace) -> int:
     encoding = args.encoding or (sidecar.encoding if sidecar else None)
     candidate = sources.load(args.candidates, "candidate", encoding)
     is_scene = Path(args.truth).suffix.lower() in FORMATS or scenes.by_name(args.truth) is not None
-    if is_scene and (args.scene or args.truth_encoding):
-        raise ArgumentError(f"{args.truth} is a scene: --scene and --truth-encoding are for images")
+    if is_scene and (args.scene or args.truth_encoding or args.truth_deterministic):
+        raise ArgumentError(f"{args.truth} is a scene: --scene and --truth-* are for images")
     scene_name = args.truth if is_scene else args.scene
     scene = None if scene_name is None else options.scene_from(scene_name, args)
     if scene and sidecar and sidecar.camera and (args.eye, args.target, args.camera) == (None,) * 3:

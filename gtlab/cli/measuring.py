@@ -26,6 +26,7 @@ def add_limit_options(parser: argparse.ArgumentParser) -> None:
     add("--region", action="append", default=[], metavar="[NAME=]REGION", help=_REGION)
     add("--ignore", action="append", default=[], metavar="REGION", help="a region, or clipped")
     add("--deterministic", action="store_true", help="the candidate has no noise")
+    add("--truth-deterministic", action="store_true", help="the reference image has no noise")
     add("--encoding", help="what was done to the candidate, as in exposure:2,reinhard,srgb")
     add("--truth-encoding", metavar="ENCODING", help="the same for a reference image")
 
@@ -41,6 +42,7 @@ def limit_settings(args: argparse.Namespace) -> dict[str, Any]:
         "tile_tolerance": args.tile_tolerance,
         "tile": args.tile,
         "deterministic": args.deterministic,
+        "truth_deterministic": args.truth_deterministic,
     }
 
 

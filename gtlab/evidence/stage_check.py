@@ -130,12 +130,12 @@ def check_stage(
     frames = (sampling(scene, size=size, spp=spp, seed=first + i) for i in range(_FRAMES))
     sampled = Estimate.from_frames(frames, spp=spp, independent=True)
     probe = _Probe(materials, frame=frame, rows=rows)
-    exact = Estimate.from_frames([probe(scene, size=size)] * 2, independent=True)
+    exact = probe(scene, size=size)
     if not probe.gaps:
         raise ArgumentError(f"check_stage: the camera of {scene.label} sees nothing that is shaded")
     curved, counting = np.max(probe.gaps, axis=0)
     nonlinearity = float(max(curved, counting))
-    measured = agreement(sampled, exact, allowance=_ROUNDING)
+    measured = agreement(sampled, exact, allowance=_ROUNDING, truth_deterministic=True)
     verdict: Literal["unbiased", "biased", "inconclusive"]
     if nonlinearity <= _ROUNDING:
         verdict, reason = "unbiased", "the result is linear in the lights' colours at every hit"
@@ -149,5 +149,5 @@ def check_stage(
         verdict=verdict,
         reason=reason,
         nonlinearity=nonlinearity,
-        comparison=compare(sampled, exact),
+        comparison=compare(sampled, exact, truth_deterministic=True),
     )

@@ -1,6 +1,5 @@
 """`compare`: is this image right, and how sure can one be?"""
 
-import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -38,6 +37,7 @@ def compare(
     baseline: Any = None,
     scene: Scene | None = None,
     deterministic: bool = False,
+    truth_deterministic: bool = False,
     encoding: EncodingLike | None = None,
     truth_encoding: EncodingLike | None = None,
 ) -> Comparison:
@@ -70,15 +70,15 @@ def compare(
         An earlier image. `Comparison.change` says where the candidate is better or worse.
     scene : Scene, optional
         For the regions that are given by name.
-    deterministic : bool
-        Whether a single frame, of the candidate or the baseline, is known to have no noise.
+    deterministic, truth_deterministic : bool
+        Whether the candidate and baseline, and the truth, are known to have no noise.
     encoding, truth_encoding : optional
         What was done to the linear light of the candidate and baseline, and of the truth. See
         `read_image`.
     """
-    checks.flag("deterministic", deterministic)
-    ours = _candidate(candidate, "candidate", encoding, deterministic)
+    ours = load(candidate, "candidate", encoding).vouched("deterministic", deterministic)
     theirs = load_truth(truth, ours.size, truth_encoding)
+    theirs = theirs.vouched("truth_deterministic", truth_deterministic)
     require_same_size(ours, theirs)
     side = tile_side(tile, ours.size)
     finder = Finder(ours.size, scene, theirs.side.recipe or ours.side.recipe)
@@ -95,7 +95,7 @@ def compare(
     verdict: Verdict = next((v for v in _FAILURES if judge.reasons[v]), "matches")
     change = None
     if baseline is not None:
-        earlier = _candidate(baseline, "baseline", encoding, deterministic)
+        earlier = load(baseline, "baseline", encoding).vouched("deterministic", deterministic)
         require_same_size(earlier, theirs)
         shared = valid(pair.compared, earlier)
         if lost := int((pair.compared & ~shared).sum()):
@@ -140,13 +140,6 @@ def compare(
 
 _FAILURES: tuple[Verdict, ...] = ("biased", "inconclusive")
 _MATCHES = "every interval lies inside its tolerance"
-
-
-def _candidate(value: Any, role: str, encoding: EncodingLike | None, is_exact: bool) -> Source:
-    source = load(value, role, encoding)
-    if is_exact and source.blocks is not None:
-        raise ArgumentError(f"deterministic=True, but the frames of {source.side.name} differ")
-    return dataclasses.replace(source, is_exact=is_exact)
 
 
 def require_same_size(a: Source, b: Source) -> None:

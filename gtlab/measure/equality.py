@@ -50,6 +50,7 @@ def agreement(
     allowance: float | str = 0.0,
     tile: int | None = None,
     ignore: Region | list[Region] | None = None,
+    truth_deterministic: bool = False,
 ) -> Agreement:
     """Test whether two images have the same expectation, in the frame and in tiles.
 
@@ -57,15 +58,15 @@ def agreement(
 
     Parameters
     ----------
-    first, second, tile, ignore : as `compare` takes them
-        Two renders must have different seeds or batches.
+    first, second, tile, ignore, truth_deterministic : as `compare` takes them
+        `second` stands for the truth. Two renders must have different seeds or batches.
     false_alarms : how often equal expectations may be said to differ
     allowance : a relative difference that is known to be harmless, and does not count
     """
     rate = checks.number("false_alarms", false_alarms, 1e-12, 0.5)
     allowance = checks.share("allowance", allowance)
     a = load(first, "the first image")
-    b = load_truth(second, a.size, None)
+    b = load_truth(second, a.size, None).vouched("truth_deterministic", truth_deterministic)
     require_same_size(a, b)
     wanted = ~ignored(ignore, Finder(a.size), a, b)
     if not wanted.any() or not np.array_equal(valid(wanted, a, b), wanted):

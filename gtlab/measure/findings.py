@@ -100,7 +100,9 @@ def _noise(judge: Judge, i: int) -> Iterator[Finding]:
         if i == 0:
             message += ". Give several frames, or say that it is deterministic"
         else:
-            message += ". Its variance stays in the RMSE"
+            message += (
+                ". Its variance stays in the RMSE. If it has none, say that it is deterministic"
+            )
         yield Finding(kind="unseparated", message=message)
     elif source.blocks is not None and count < 8:
         unit = "batches" if source.side.recipe else "frames"

@@ -66,6 +66,14 @@ class Source:
         """Whether its noise can be estimated only from neighbouring pixels."""
         return self.blocks is None and not self.is_exact
 
+    def vouched(self, option: str, is_exact: bool) -> "Source":
+        """Itself, marked as free of noise if the argument called `option` says so."""
+        if not checks.flag(option, is_exact):
+            return self
+        if self.blocks is not None:
+            raise ArgumentError(f"{option}=True, but the frames of {self.side.name} differ")
+        return dataclasses.replace(self, is_exact=True)
+
     def rounding_of_sum(self, inside: Mask) -> Floats:
         """RGB: how far rounding may have moved the sum over `inside`.
 

@@ -36,6 +36,7 @@ _OPTIONS = (
     "max_rmse",
     "ignore",
     "deterministic",
+    "truth_deterministic",
     "truth_encoding",
 )
 

@@ -34,6 +34,11 @@ def test_exit_codes_follow_the_verdict(run):
     assert run("bright.exr truth.exr --encoding exposure:3.14159")[0] == 0
 
 
+def test_a_reference_image_can_be_called_exact(run):
+    assert "the truth is one frame" in run("good.png bright.exr")[1]
+    assert "the truth is one frame" not in run("good.png bright.exr --truth-deterministic")[1]
+
+
 def test_json_holds_frames_regions_and_the_baseline(run):
     for i, frame in enumerate(frames(IMAGE, 1, 4, 0.02)):
         gt.write_image(f"{i}.exr", frame)

@@ -430,3 +430,15 @@ def test_the_headline_and_the_table_name_the_same_channel(gain):
     words, cell = ("in blue", "% B") if gain < 1.01 else ("in red", "% R")
     assert headline.startswith(f"{result.verdict}: the frame")
     assert (words in headline, cell in row) == (True, True)
+
+
+def test_an_image_can_be_an_exact_truth():
+    stripes = IMAGE * (1 + 0.3 * (np.indices((64, 64)).sum(axis=0) % 2 - 0.5))[..., None]
+    given = frames(IMAGE, 1)
+    assert gt.compare(given, stripes).verdict != "biased"  # The stripes pass for its noise.
+    result = gt.compare(given, stripes, truth_deterministic=True)
+    assert (result.verdict, result.findings) == ("biased", ())
+    assert gt.compare(given, IMAGE, truth_deterministic=True).verdict == "matches"
+    assert gt.agreement(given, IMAGE, truth_deterministic=True)
+    with pytest.raises(gt.Error, match="truth_deterministic=True, but the frames of truth differ"):
+        gt.compare(IMAGE, TRUTH, truth_deterministic=True)
