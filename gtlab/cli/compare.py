@@ -85,8 +85,8 @@ def _check_outputs(args: argparse.Namespace) -> None:
 def _render(
     scene: gt.Scene, candidate: sources.Source, sidecar: Sidecar | None, args: argparse.Namespace
 ) -> Any:
-    recipe = candidate.side.recipe
-    unused_seed = max(run.seed for run in recipe.batches) + 1 if recipe else 1_000_003
+    recipe = candidate.recipe
+    unused_seed = max(candidate.seeds) + 1 if recipe else 1_000_003
     settings: dict[str, Any] = {"seed": unused_seed, **(sidecar.settings if sidecar else {})}
     spp = 1024 if args.spp is None else args.spp
     settings |= {"crop": recipe.crop, "pixels": recipe.pixels} if recipe else {}

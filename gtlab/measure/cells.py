@@ -57,9 +57,9 @@ class Job:
     def run(self) -> Cell:
         """Measure the cell, holding one frame at a time."""
         warm_up = self.warm_up()
-        times, clocks, digests, findings = [], set(), [], []
+        times, clocks, digests = [], set(), []
         squares: list[Floats] = []
-        finder = Finder(self.truth.size, self.scene, self.truth.side.recipe)
+        finder = Finder(self.truth.size, self.scene, self.truth.recipe)
 
         def images() -> Iterator[Any]:
             for frame in self._frames():
@@ -69,11 +69,6 @@ class Job:
                 if (mark := digest(ours.side.mean)) not in digests:
                     squares.append(self._squared_errors(ours, finder))
                 digests.append(mark)
-                own, true = ours.side.recipe, self.truth.side.recipe
-                if own and true and own.shares_samples(true):
-                    findings.append(
-                        "a frame shares random numbers with the truth: give other seeds"
-                    )
                 yield frame.image
 
         frames = sources.load(images(), "candidate")
@@ -84,9 +79,7 @@ class Job:
             raise ArgumentError(
                 f"technique {self.name!r} reports its own time for only some frames"
             )
-        findings += [
-            f.message for f in whole.findings if f.kind not in ("identical frames", "note")
-        ]
+        findings = [f.message for f in whole.findings if f.kind not in ("identical frames", "note")]
         findings += [blunder.message for blunder in whole.blunders]
         parts = {FRAME: whole.frame, **whole.regions}
         return Cell(

@@ -81,7 +81,7 @@ def compare(
     theirs = theirs.vouched("truth_deterministic", truth_deterministic)
     require_same_size(ours, theirs)
     side = tile_side(tile, ours.size)
-    finder = Finder(ours.size, scene, theirs.side.recipe or ours.side.recipe)
+    finder = Finder(ours.size, scene, theirs.recipe or ours.recipe)
     masks = finder.named(regions)
     limits = Tolerances.checked(tolerance, absolute, tile_tolerance, max_rmse, masks)
     wanted = ~ignored(ignore, finder, ours, theirs)
@@ -151,7 +151,7 @@ def require_same_size(a: Source, b: Source) -> None:
                 a.side.name, *a.size, b.side.name, *b.size, hint
             )
         )
-    ours, theirs = a.side.recipe, b.side.recipe
+    ours, theirs = a.recipe, b.recipe
     if not (ours and theirs and ours.scene == theirs.scene):
         return
     if (ours.size, ours.region, ours.pixels) != (theirs.size, theirs.region, theirs.pixels):

@@ -40,7 +40,7 @@ def of(judge: Judge, wanted: Mask, measured: Mapping[str, Measurement]) -> tuple
         for name, part in measured.items()
         if not part.pixels and name != "frame"
     ]
-    recipes = [source.side.recipe for source in pair.sources if source.side.recipe]
+    recipes = [recipe for source in pair.sources for recipe in source.recipes]
     notes = dict.fromkeys(note for recipe in recipes for note in recipe.notes)
     return (*found, *(Finding(kind="note", message=note) for note in notes))
 
@@ -70,7 +70,7 @@ def _lower_bounds(source: Source, i: int, compared: Mask) -> Iterator[Finding]:
     if source.lower is None:
         return
     count, where = _counted(source.lower.any(axis=2) & compared)
-    is_clipped = source.side.recipe is None
+    is_clipped = source.recipe is None
     if count and not source.side.mean.any():
         message = f"{_ROLES[i]} is black, as if every sample had missed the light"
         yield Finding(kind="lower bound", message=message, pixels=count)

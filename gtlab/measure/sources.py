@@ -18,6 +18,7 @@ from gtlab.images import estimate_file
 from gtlab.images.encodings import Encoding, EncodingLike
 from gtlab.images.estimate import Blocks, Estimate
 from gtlab.images.read import Capture, capture_from_array, read_capture
+from gtlab.images.recipe import Recipe
 from gtlab.measure.results import Floats, Mask, Side
 
 # Single-precision arithmetic leaves errors of about this relative size. They are not bias.
@@ -38,6 +39,7 @@ class Source:
     blocks : for more than one frame or batch
     is_exact : whether the user vouches that it has no noise
     given : how many frames were given, identical ones included
+    recipes : of the image, or of each frame that `render` made
     rounding, systematic : as in `Capture`, averaged over the frames
     lower : where the value is only a lower bound
     invalid : (height, width), where some frame holds NaN or infinity
@@ -49,6 +51,7 @@ class Source:
     blocks: Blocks | None = None
     is_exact: bool = False
     given: int = 1
+    recipes: tuple[Recipe, ...] = ()
     rounding: NDArray[Any] | None = None
     systematic: NDArray[Any] | None = None
     lower: Mask | None = None
@@ -60,6 +63,16 @@ class Source:
     def size(self) -> tuple[int, int]:
         """(width, height)."""
         return self.side.mean.shape[1], self.side.mean.shape[0]
+
+    @property
+    def recipe(self) -> Recipe | None:
+        """The first of `recipes`, which says which scene and pixels it shows."""
+        return self.recipes[0] if self.recipes else None
+
+    @property
+    def seeds(self) -> set[int]:
+        """The seeds that it is known to have used."""
+        return {run.seed for recipe in self.recipes for run in recipe.batches}
 
     @property
     def is_single(self) -> bool:
@@ -220,6 +233,7 @@ def _from_estimate(estimate: Estimate, name: str) -> Source:
         side=side,
         blocks=estimate.blocks if has_errors else None,
         given=estimate.count,
+        recipes=(estimate.recipe,) if estimate.recipe else (),
         lower=np.repeat(lower[..., None], 3, axis=2) if lower.any() else None,
     )
 
@@ -231,6 +245,7 @@ def _several(values: Iterable[object], role: str, encoding: EncodingLike | None)
         raise ArgumentError(f"{role} holds no frames")
     marks: dict[str, Any] = dict.fromkeys(("rounding", "systematic", "lower", "invalid"))
     given = 0
+    recipes: list[Recipe] = []
 
     def means() -> Iterator[Floats]:
         nonlocal given
@@ -242,6 +257,7 @@ def _several(values: Iterable[object], role: str, encoding: EncodingLike | None)
                     )
                 )
             given += 1
+            recipes.extend(frame.recipes)
             for name, total in marks.items():
                 if (mark := getattr(frame, name)) is not None:
                     marks[name] = mark if total is None else total + mark
@@ -256,6 +272,7 @@ def _several(values: Iterable[object], role: str, encoding: EncodingLike | None)
         _from_estimate(estimate, name),
         **marks,
         given=given,
+        recipes=tuple(recipes),
         is_windowed=first.is_windowed and np.array_equal(marks["invalid"], first.invalid),  # type: ignore[arg-type]
         encoding=first.encoding,
     )

@@ -80,9 +80,9 @@ def sweep(
     for name in options:
         checks.choice("sweep: an option for compare", name, _OPTIONS)
     source = sources.load(truth, "truth", options.pop("truth_encoding", None))
-    recipe, stderr = source.side.recipe, source.side.stderr
+    recipe, stderr = source.recipe, source.side.stderr
     options, settings = _resolved(options, scene, source)
-    chosen = _seeds(seeds, {run.seed for run in recipe.batches} if recipe else set())
+    chosen = _seeds(seeds, source.seeds)
     jobs = _plan(_named(techniques), scene, source, spp, chosen, options)
     remarks = [*(scene.notes if scene else ()), *(recipe.notes if recipe else ())]
     if scene and recipe and recipe.scene != scene.digest:

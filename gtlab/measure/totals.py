@@ -161,9 +161,10 @@ class Pair:
     @cached_property
     def shares_samples(self) -> bool:
         """Whether the two images' noise is known not to be independent."""
+        ours, theirs = (source.recipes for source in self.sources)
+        if ours and theirs:
+            return any(own.shares_samples(true) for own in ours for true in theirs)
         a, b = (source.side for source in self.sources)
-        if a.recipe is not None and b.recipe is not None:
-            return a.recipe.shares_samples(b.recipe)
         return (
             a.stderr is not None
             and b.stderr is not None

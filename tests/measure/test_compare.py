@@ -442,3 +442,14 @@ def test_an_image_can_be_an_exact_truth():
     assert gt.agreement(given, IMAGE, truth_deterministic=True)
     with pytest.raises(gt.Error, match="truth_deterministic=True, but the frames of truth differ"):
         gt.compare(IMAGE, TRUTH, truth_deterministic=True)
+
+
+def test_a_list_of_renders_keeps_its_recipes():
+    def render(seed, **part):
+        return gt.render(gt.scenes.cornell_box(), (8, 8), 16, seed=seed, **part)
+
+    assert "shared samples" in kinds(gt.compare([render(1), render(2)], render(2)).findings)
+    assert "shared samples" not in kinds(gt.compare([render(1), render(3)], render(2)).findings)
+    left = [render(seed, crop=(0, 0, 4, 8)) for seed in (1, 2)]
+    with pytest.raises(gt.Error, match="different pixels"):
+        gt.compare(left, render(3, crop=(4, 0, 4, 8)))
