@@ -44,8 +44,7 @@ def run(args: argparse.Namespace) -> int:
     is_scene = Path(args.truth).suffix.lower() in FORMATS or scenes.by_name(args.truth) is not None
     if is_scene and (args.scene or args.truth_encoding or args.truth_deterministic):
         raise ArgumentError(f"{args.truth} is a scene: --scene and --truth-* are for images")
-    scene_name = args.truth if is_scene else args.scene
-    scene = None if scene_name is None else options.scene_from(scene_name, args)
+    scene = options.optional_scene(args.truth if is_scene else args.scene, args)
     if scene and sidecar and sidecar.camera and (args.eye, args.target, args.camera) == (None,) * 3:
         scene = scene.replace(camera=sidecar.camera)
     if scene and sidecar:

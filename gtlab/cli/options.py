@@ -116,6 +116,21 @@ def load_settings(args: argparse.Namespace) -> dict[str, Any]:
     return dict(args.option) | {name: value for name, value in given.items() if value is not None}
 
 
+def optional_scene(name: str | None, args: argparse.Namespace) -> Scene | None:
+    """As `scene_from`. Without a name there is none, and a scene option is an error."""
+    if name is None and (given := given_scene_options(args)):
+        raise ArgumentError(f"--{given[0].replace('_', '-')} needs a scene: give --scene")
+    return None if name is None else scene_from(name, args)
+
+
+def given_scene_options(args: argparse.Namespace) -> list[str]:
+    """The names in `args` of the scene options that the user gave."""
+    parser = argparse.ArgumentParser()
+    add_scene_options(parser)
+    defaults = vars(parser.parse_args([]))
+    return [name for name, default in defaults.items() if getattr(args, name) != default]
+
+
 def scene_from(name: str, args: argparse.Namespace) -> Scene:
     """The scene that `name` stands for, with the options' lights, camera and medium."""
     scene = scenes.by_name(name)

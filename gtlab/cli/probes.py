@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         image = args.truth or args.check
         size = args.size or (gt.read_image(image).shape[1::-1] if image else (640, 360))
         probes = gt.select_probes(options.scene_from(args.source, args), size, **settings)
-    elif unused := [*settings, *filter(vars(args).get, ("size", "env", "sun", "eye", "target"))]:
+    elif unused := [*settings, *["size"] * bool(args.size), *options.given_scene_options(args)]:
         flag = unused[0].replace("_", "-")
         raise ArgumentError(
             f"--{flag} is for choosing probes, but {args.source} already holds them"

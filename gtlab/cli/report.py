@@ -42,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     """Load each file, and write the report."""
     measuring.check_outputs([(args.output, (".html",))], [*args.files, args.truth])
-    scene = None if args.scene is None else options.scene_from(args.scene, args)
+    scene = options.optional_scene(args.scene, args)
     truth = args.truth and sources.load(args.truth, "truth", args.truth_encoding)
     results: dict[str, Any] = {}
     for name in args.files:

@@ -79,7 +79,7 @@ def run(args: argparse.Namespace) -> int:
         )
     result = gt.sweep(
         dict(named),
-        None if args.scene is None else options.scene_from(args.scene, args),
+        options.optional_scene(args.scene, args),
         args.truth,
         args.spp,
         args.seeds,

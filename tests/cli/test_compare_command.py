@@ -79,6 +79,8 @@ def test_a_captures_json_file_gives_its_encoding(run, tmp_path):
         ("good.png cornell --scene room", "is a scene"),
         ("good.png truth.exr --region lit", "scene"),
         ("good.png truth.exr --max-bounces 1", "needs a scene"),
+        ("good.png truth.exr --env 1", "--env needs a scene"),
+        ("good.png truth.exr --sigma-a 0", "--sigma-a needs a scene"),
         ("good.png truth.exr --difference good.png", "one of the inputs"),
         ("good.png cornell --region flor --spp 99999999", "neither a shape's name"),
     ],
