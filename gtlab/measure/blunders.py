@@ -17,6 +17,7 @@ from gtlab.images.encodings import SRGB
 from gtlab.measure.results import Blunder, Floats, Mask
 
 _PATCHES = 64  # At most, along each side.
+_EVEN = 0.02  # How much a ratio may vary across the image and still be called an exposure.
 _FACTORS = {
     "π": math.pi,
     "1/π": 1 / math.pi,
@@ -60,6 +61,7 @@ def find(candidate: Floats, truth: Floats, usable: Mask) -> tuple[Blunder, ...]:
         return (Blunder(kind="factor", message="the candidate is black", explained=1.0),)
     plain = _Guess("factor", "", patches.of(truth))
     before = patches.fit(plain, 1)
+    whole = patches.fit(plain, math.inf).error
     factor = patches.factor(plain)
     scaled = patches.fit(plain, factor)
     tried = [(g, patches.factor(g)) for g in _guesses(patches, plain.patches)]
@@ -69,7 +71,10 @@ def find(candidate: Floats, truth: Floats, usable: Mask) -> tuple[Blunder, ...]:
         if abs(extra - 1) > 0.05:
             named.append(("factor", _name_factor(extra)))
     elif _explains(scaled, before, plain.enough):
-        named, after = [("factor", _name_factor(factor))], scaled
+        # What the factor leaves, as a share of the truth itself, if that is more than noise.
+        is_real = scaled.error > 3 * scaled.doubt
+        spread = math.sqrt(scaled.error / whole) if is_real and whole > 0 else 0
+        named, after = [("factor", _name_factor(factor, spread))], scaled
     else:
         return ()
     explained = min(max(1 - after.error / before.error, 0), 1) if before.error > 0 else 1.0
@@ -149,9 +154,14 @@ def _guesses(patches: _Patches, truth: Floats) -> Iterator[_Guess]:
             yield _Guess("shift", message, moved, enough=0.6)
 
 
-def _name_factor(factor: float) -> str:
+def _name_factor(factor: float, spread: float = 0) -> str:
     text = f"the candidate is {factor:.4g} times the truth"
     name = min(_FACTORS, key=lambda name: abs(math.log(factor / _FACTORS[name])))
     if abs(factor / _FACTORS[name] - 1) < 0.01:
         return f"{text}: a factor of {name}"
+    if spread > _EVEN:
+        return (
+            f"the candidate is about {factor:.3g} times the truth, but that varies by {spread:.0%}"
+            " across the image, so no constant factor explains it"
+        )
     return f"{text}: an exposure of {math.log2(factor):+.3g} stops"

@@ -65,3 +65,10 @@ def test_other_errors_are_not_blamed_on_a_blunder(image):
 def test_noise_is_not_blamed_on_a_blunder():
     for seed in range(1, 11):
         assert gt.compare(frames(IMAGE, seed, 1, 1.0), TRUTH).blunders == ()
+
+
+def test_a_ratio_that_varies_across_the_image_is_not_called_an_exposure():
+    ramp = np.linspace(1.4, 1.7, 64)[:, None]  # Its standard deviation is 5.7% of its mean.
+    (blunder,) = gt.compare(frames(IMAGE * ramp, 1), TRUTH).blunders
+    assert "varies by 6%" in blunder.message
+    assert "exposure" not in blunder.message
