@@ -18,7 +18,7 @@ from gtlab.measure.comparing import compare, difference_of, ignored, valid
 from gtlab.measure.curves import FRAME, Cell, Score
 from gtlab.measure.outside import Captures, Frame, Program, Timed
 from gtlab.measure.regions import Finder
-from gtlab.measure.results import Floats, Measurement
+from gtlab.measure.results import Floats, Mask, Measurement
 from gtlab.measure.sources import Source
 from gtlab.measure.totals import RELATIVE_MSE_OFFSET
 from gtlab.scene.scene import Scene
@@ -82,13 +82,16 @@ class Job:
         findings = [f.message for f in whole.findings if f.kind not in ("identical frames", "note")]
         findings += [blunder.message for blunder in whole.blunders]
         parts = {FRAME: whole.frame, **whole.regions}
+        masks = {FRAME: whole.compared, **whole.masks}
+        limits = [_resolution(self.truth, whole.compared & mask) for mask in masks.values()]
         return Cell(
             technique=self.name,
             spp=self.spp,
             verdict=whole.verdict,
             reason=whole.reason,
             scores={
-                name: _score(parts[name], np.array(squares)[:, i]) for i, name in enumerate(parts)
+                name: _score(parts[name], np.array(squares)[:, i], limits[i])
+                for i, name in enumerate(parts)
             },
             times=tuple(times),
             clock="none" if "none" in clocks else clocks.pop(),
@@ -156,10 +159,24 @@ def digest(*arrays: Any) -> str:
     return hasher.hexdigest()[:16]
 
 
-def _score(mean: Measurement, squares: Floats) -> Score:
+def _resolution(truth: Source, inside: Mask) -> float:
+    """Three standard errors of an MSE over `inside`, from the truth's noise.
+
+    All seeds share that noise, so their scatter does not show it. In a pixel of variance σ², the
+    squared noise less its estimate s² has variance 2σ⁴ n / (n − 1), and s⁴ has the mean
+    σ⁴ (n + 1) / (n − 1). The channels are taken to vary together.
+    """
+    if truth.side.stderr is None or not inside.any():
+        return 0.0
+    variances, n = (truth.side.stderr[inside] ** 2).mean(axis=1), truth.side.count
+    return 3 * math.sqrt(2 * n / (n + 1) * (variances**2).sum()) / len(variances)
+
+
+def _score(mean: Measurement, squares: Floats, resolution: float) -> Score:
     """From the measurement of the frames' mean, and each distinct frame's MSE and relative MSE."""
     count, (mse, relative_mse) = len(squares), np.transpose(squares)
-    rmse = math.sqrt(max(mse.mean(), 0))
+    is_hidden = bool(mse.mean() < resolution)
+    rmse = math.sqrt(max(mse.mean(), 0) + resolution * is_hidden)
     stderr = noise = math.nan
     if count > 1:
         stderr = (
@@ -174,6 +191,7 @@ def _score(mean: Measurement, squares: Floats) -> Score:
         verdict=mean.verdict,
         residual=mean.residual,
         rmse=rmse,
+        is_upper_bound=is_hidden,
         rmse_stderr=stderr,
         noise=noise,
         relative_mse=float(max(relative_mse.mean(), 0)),

@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from gtlab.checks import Vec3
-from gtlab.measure.results import Floats, Verdict, relative
+from gtlab.measure.results import Floats, Mask, Verdict, relative
+from gtlab.measure.stored import figure_text
 from gtlab.measure.verdicts import amount
 
 FRAME = "frame"
+UPPER_BOUND = "upper bound"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,7 @@ class Score:
     ----------
     verdict, truth, bias, low, high, residual : as in `Measurement`, for the mean over the seeds
     rmse, relative_mse : of one frame, with the truth's variance taken off
+    is_upper_bound : whether the truth's noise hides the error, so that `rmse` only bounds it
     rmse_stderr : from the scatter between the seeds; NaN with one distinct frame
     noise : the root mean square of one frame's standard deviation in a pixel; NaN likewise
     """
@@ -35,6 +38,11 @@ class Score:
     rmse_stderr: float
     noise: float
     relative_mse: float
+    is_upper_bound: bool = False
+
+    def rmse_text(self) -> str:
+        """The RMSE, or its bound."""
+        return "< " * self.is_upper_bound + figure_text(self.rmse)
 
     def bias_text(self) -> str:
         """The largest relative bias of any channel, and its interval."""
@@ -87,9 +95,11 @@ class Standing(NamedTuple):
     ----------
     rmse, seconds : one is the ranking's, the other the technique's. It is infinite where the
         technique cannot run in that time, or its bias keeps it from that error.
-    basis : "measured" (between two cells), "extrapolated", "cheapest cell" or "out of reach"
+    basis : "measured" (between two cells), "extrapolated", "cheapest cell", "out of reach", or
+        "upper bound" where it rests on an error that the truth's noise hides
     spread : the standard error of the technique's figure, as a share of it; NaN if unknown
-    is_tied : whether it is within twice the standard error of the one before it
+    is_tied : whether it is within twice the standard error of the one before it, or is an
+        upper bound and so may be the better one
     """
 
     technique: str
@@ -136,9 +146,14 @@ class Curve:
         return self._column("rmse_stderr")
 
     @property
+    def is_upper_bound(self) -> Mask:
+        """The cells whose `rmse` only bounds an error that the truth's noise hides."""
+        return self._column("is_upper_bound").astype(np.bool_)
+
+    @property
     def slope(self) -> float:
         """Of log RMSE against log samples: −0.5 for plain Monte Carlo, and nearer 0 with bias."""
-        return _slope(self.spp, self.rmse)
+        return _slope(self.spp, np.where(self.is_upper_bound, 0, self.rmse))
 
     @property
     def noise_slope(self) -> float:
@@ -190,6 +205,8 @@ class Curve:
             floor, rest, power = self._tail()
             rmse = min(rmse, math.sqrt(floor + rest * (seconds / self.seconds[-1]) ** power))
             basis = "extrapolated"
+        if np.interp(seconds, times, self.is_upper_bound[kept]):
+            return Standing(self.name, rmse, seconds, UPPER_BOUND, math.nan)
         of_error, of_time = self._spreads(kept[int(np.abs(np.log(times / seconds)).argmin())])
         spread = math.hypot(of_error, np.nan_to_num(self.slope) * of_time)
         return Standing(self.name, rmse, seconds, basis, spread)
@@ -203,7 +220,11 @@ class Curve:
         spread = math.hypot(of_time, of_error / max(abs(np.nan_to_num(self.slope, nan=0.5)), 0.1))
         if rmse >= errors[-1]:
             seconds = _between(rmse, errors[::-1], times[::-1])
+            if np.interp(rmse, errors[::-1], self.is_upper_bound[kept][::-1]):
+                return Standing(self.name, rmse, seconds, UPPER_BOUND, math.nan)
             return Standing(self.name, rmse, seconds, "measured", spread)
+        if self.last.is_upper_bound:
+            return Standing(self.name, rmse, math.inf, UPPER_BOUND, math.nan)
         floor, rest, power = self._tail()
         if rmse**2 <= floor or power > -0.1 or not rest:
             return Standing(self.name, rmse, math.inf, "out of reach", math.nan)
@@ -232,6 +253,7 @@ def ranked(standings: list[Standing], by: str) -> list[Standing]:
         if result:
             own, best = getattr(standing, by), getattr(result[-1], by)
             noise = math.hypot(own * standing.spread, best * result[-1].spread)
-            standing = standing._replace(is_tied=own - best <= 2 * noise)
+            is_tied = own - best <= 2 * noise or standing.basis == UPPER_BOUND
+            standing = standing._replace(is_tied=is_tied)
         result.append(standing)
     return result

@@ -11,7 +11,7 @@ import numpy as np
 from gtlab import checks
 from gtlab.atomic import PathLike, as_path, replacing
 from gtlab.errors import ArgumentError
-from gtlab.measure.curves import FRAME, Cell, Curve, Score, Standing, ranked
+from gtlab.measure.curves import FRAME, UPPER_BOUND, Cell, Curve, Score, Standing, ranked
 from gtlab.measure.results import Verdict
 from gtlab.measure.stored import figure_text, plain, read_json, text_table, write_json
 
@@ -109,7 +109,7 @@ class Sweep:
                 *(
                     [
                         *(c.name, f"{c.cells[-1].spp:,}", c.cells[-1].verdict, c.last.bias_text()),
-                        *(figure_text(c.last.rmse), figure_text(c.last.residual)),
+                        *(c.last.rmse_text(), figure_text(c.last.residual)),
                         *(slope_text(c.slope), slope_text(c.noise_slope)),
                     ]
                     for c in curves
@@ -132,7 +132,7 @@ class Sweep:
         for curve in self.curves(region).values():
             for cell in curve.cells:
                 score = cell.scores[region]
-                errors = map(figure_text, (score.rmse, score.noise, score.residual))
+                errors = score.rmse_text(), figure_text(score.noise), figure_text(score.residual)
                 verdict = cell.verdict if region == FRAME else score.verdict
                 start = [cell.technique, f"{cell.spp:,}", duration(cell.seconds)]
                 rows.append([*start, *errors, score.bias_text(), verdict])
@@ -240,7 +240,8 @@ def _ranking(standings: list[Standing], title: str, figures: list[str]) -> list[
         rank = rows[-1][0] if standing.is_tied else str(place)
         spread = f" ± {standing.spread:.0%}" if standing.spread >= 0.005 else ""
         basis = standing.basis + ", within noise of the one above" * standing.is_tied
-        rows.append([rank, standing.technique, figure + spread, basis])
+        is_bound = standing.basis == UPPER_BOUND and figure != "–"
+        rows.append([rank, standing.technique, "< " * is_bound + figure + spread, basis])
     return rows
 
 
@@ -265,7 +266,11 @@ def _notes_on(curve: Curve, truth_noise: float) -> list[str]:
         notes.append(f"at {', '.join(repeats)} samples, some seeds give the same image.")
     if not np.isfinite(curve.seconds).all():
         notes.append("some frames have no time, so it is left out of the rankings.")
-    if truth_noise > 2 * curve.last.rmse:
+    if curve.is_upper_bound.any():
+        notes.append(
+            "an RMSE after '<' is hidden by the truth's own noise: give the truth more samples."
+        )
+    elif truth_noise > 2 * curve.last.rmse:
         notes.append(
             "at its most samples its error is under half the truth's own noise, and hard"
             " to measure: give the truth more samples."
@@ -287,6 +292,7 @@ def _verdict(value: Any) -> Any:
 
 def _score_from(fields: dict[str, Any]) -> Score:
     values: dict[str, Any] = {"verdict": _verdict(fields["verdict"])}
+    values["is_upper_bound"] = checks.flag("is_upper_bound", fields.get("is_upper_bound", False))
     ends = {"truth": math.nan, "bias": math.nan, "low": -math.inf, "high": math.inf}
     for name, missing in ends.items():
         r, g, b = (_float(value, missing) for value in fields[name])

@@ -47,7 +47,11 @@ def convergence(
         line = ax.errorbar(
             x[shown], curve.rmse[shown], bars, color=colour, marker=marker, ms=4, lw=1.2
         )[0]
-        if not shown.all():
+        hidden = shown & curve.is_upper_bound
+        ax.plot(x[hidden], curve.rmse[hidden], marker, color=colour, mfc="white", ms=5, zorder=3)
+        if hidden.any():
+            remark = " (hollow: at most)"
+        elif not shown.all():
             remark = " (no time)" if not np.isfinite(x).all() else " (0 is not drawn)"
         else:
             has_slope = by_samples and math.isfinite(curve.slope)

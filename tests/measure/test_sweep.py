@@ -292,3 +292,22 @@ def test_a_technique_with_other_arguments_is_named_before_any_run():
 
     with pytest.raises(gt.Error, match=r"'seedless' must take \(scene, \*, size, spp, seed\)"):
         gt.sweep({"never": never, "seedless": lambda scene, size, spp: None}, SCENE, TRUTH)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_error_that_the_truths_noise_hides_is_an_upper_bound(seed, tmp_path):
+    def fine(scene, *, size, spp, seed):
+        return gt.Timed(image(size, spp, seed, sigma=0.002), spp * 1e-3)
+
+    truth = gt.Estimate.from_frames([image(TRUTH.size, 1, 100 + 16 * seed + i) for i in range(16)])
+    found = gt.sweep([fine, plain], SCENE, truth, (1, 4), 2)
+    assert found["fine"].is_upper_bound.all()
+    assert not found["plain"].is_upper_bound.any()
+    assert 0.002 < found["fine"].rmse.min() <= found["fine"].rmse.max() < 0.025
+    assert np.isnan(found["fine"].slope)
+    assert [standing.basis for standing in found.equal_time()] == ["upper bound", "measured"]
+    assert found["fine"].at_error(0.001).basis == "upper bound"
+    assert found.cell_table()[1][3].startswith("< 0.0")
+    found.save(tmp_path / "a.json")
+    assert str(gt.Sweep.load(tmp_path / "a.json")) == str(found)
+    assert "hollow" in gt.figures.convergence(found).axes[0].get_legend().texts[0].get_text()
