@@ -195,6 +195,8 @@ def assert_converges(
             raise gt.ArgumentError("assert_converges: spp must hold at least two sample counts")
         last = curve.cells[-1]
         is_exact = last.rmse <= 1e-5 * max(curve.last.truth)
+        # Where the truth's noise hides the error, the technique's own noise must still fall.
+        is_exact |= curve.last.is_upper_bound and not curve.noise_slope > slope
         if last.verdict != "matches":
             _fail(f"{last.verdict} at {last.spp} samples: {last.reason}\n{result}", result, report)
         if not (is_exact or curve.slope <= slope):
