@@ -91,8 +91,11 @@ class Sweep:
     @property
     def notes(self) -> list[str]:
         """What a reader of the numbers must know, one sentence each."""
-        curves = self.curves().values()
-        notes = [f"{c.name}: {note}" for c in curves for note in _notes_on(c, self.truth_noise)]
+        about: dict[str, list[str]] = {}
+        for name, curve in self.curves().items():
+            for note in _notes_on(curve, self.truth_noise):
+                about.setdefault(note, []).append(name)
+        notes = [f"{', '.join(names)}: {note}" for note, names in about.items()]
         if {"wall", "own"} <= {cell.clock for cell in self.cells}:
             notes.append(
                 "Some times are the technique's own and others are wall-clock, so the rankings"
@@ -263,7 +266,7 @@ def _notes_on(curve: Curve, truth_noise: float) -> list[str]:
     elif all(len(set(cell.digests)) == 1 for cell in cells):
         notes.append("every seed gives the same image, so the seed changes nothing.")
     elif repeats := [str(c.spp) for c in cells if len(set(c.digests)) < len(c.digests)]:
-        notes.append(f"at {', '.join(repeats)} samples, some seeds give the same image.")
+        notes.append(f"at {', '.join(repeats)} spp, some seeds give the same image.")
     if not np.isfinite(curve.seconds).all():
         notes.append("some frames have no time, so it is left out of the rankings.")
     if curve.is_upper_bound.any():
@@ -279,7 +282,10 @@ def _notes_on(curve: Curve, truth_noise: float) -> list[str]:
     for cell in cells:
         for finding in cell.findings:
             where.setdefault(finding, []).append(str(cell.spp))
-    return notes + [f"at {', '.join(spp)} spp: {finding}" for finding, spp in where.items()]
+    return notes + [
+        finding if len(spp) == len(cells) else f"at {', '.join(spp)} spp: {finding}"
+        for finding, spp in where.items()
+    ]
 
 
 def _float(value: Any, missing: float = math.nan) -> float:

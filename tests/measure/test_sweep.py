@@ -311,3 +311,8 @@ def test_an_error_that_the_truths_noise_hides_is_an_upper_bound(seed, tmp_path):
     found.save(tmp_path / "a.json")
     assert str(gt.Sweep.load(tmp_path / "a.json")) == str(found)
     assert "hollow" in gt.figures.convergence(found).axes[0].get_legend().texts[0].get_text()
+
+
+def test_a_note_that_techniques_share_is_given_once(result):
+    (note,) = [note for note in result.notes if "only 4 frames" in note]
+    assert note.startswith("plain, smooth: the candidate has")
