@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gtlab.checks import counted
 from gtlab.images.encodings import SRGB
 from gtlab.images.write import png_bytes
 from gtlab.measure.comparison import Comparison
@@ -38,7 +39,7 @@ def _remarks(result: Comparison, flip: bool) -> list[tuple[str, str]]:
     counts = ", ".join(f"{n:,} {v}" for v in _TILE_VERDICTS if (n := tiles.count(v)))
     rows = [("tiles", f"{counts} ({tiles.side}×{tiles.side} pixels)")]
     levels = "  ".join(f">{level}: {count:,}" for level, count in result.levels.items())
-    rows.append(("8-bit levels", f"{levels}  of {result.frame.pixels:,} pixels"))
+    rows.append(("8-bit levels", f"{levels}  of {counted(result.frame.pixels, 'pixel')}"))
     worst = [
         f"({pixels[0].x}, {pixels[0].y}) too {word}"
         for word, pixels in (("bright", result.too_bright), ("dark", result.too_dark))

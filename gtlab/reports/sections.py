@@ -158,7 +158,7 @@ def _comparison(result: Comparison) -> Section:
     if left_out := int((~result.compared).sum()):
         not_checked.append(f"{counted(left_out, 'pixel')}: ignored, missing, NaN or infinite.")
     if undecided := result.tiles.count("inconclusive"):
-        not_checked.append(f"{counted(undecided, 'tile')} whose interval is too wide to decide.")
+        not_checked.append(f"{counted(undecided, 'tile')} left undecided by too wide an interval.")
     layers = [Layer(role, with_gaps(result, side), side.stderr) for role, side in sides.items()]
     return Section(
         kind="Comparison",

@@ -55,6 +55,11 @@ def page(comparison, sweep, tmp_path_factory):
     return Page(gt.report(*results, path=path, title=NASTY, notes=NASTY))
 
 
+def test_only_a_browser_without_javascript_is_told_that_it_needs_it(page):
+    notices = page.source.count("needs JavaScript")
+    assert notices == page.source.count("<noscript>The viewer needs JavaScript.</noscript>") > 0
+
+
 def test_names_and_notes_stay_text(page):
     assert not [tag for tag, attributes in page.tags if tag == "b" or "onclick" in attributes]
     assert page.texts.count(NASTY) >= 5

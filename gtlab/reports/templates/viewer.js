@@ -53,7 +53,6 @@ async function start(viewer) {
     ["canvas", "input", "output", "select", ".stage", ".readout"].map((s) => viewer.querySelector(s));
   const buttons = [...viewer.querySelectorAll("button")];
   const count = width * height;
-  readout.textContent = "Loading…";
   const layers = [];
   for (const button of buttons.filter((b) => b.dataset.mean)) {
     const { mean, stderr } = button.dataset;
@@ -144,4 +143,7 @@ const watcher = new IntersectionObserver((entries) => {
     });
   }
 }, { rootMargin: "600px" });
-document.querySelectorAll(".viewer").forEach((viewer) => watcher.observe(viewer));
+for (const viewer of document.querySelectorAll(".viewer")) {
+  viewer.querySelector(".readout").textContent = "Loading…";
+  watcher.observe(viewer);
+}
