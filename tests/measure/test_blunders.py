@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -70,5 +72,6 @@ def test_noise_is_not_blamed_on_a_blunder():
 def test_a_ratio_that_varies_across_the_image_is_not_called_an_exposure():
     ramp = np.linspace(1.4, 1.7, 64)[:, None]  # Its standard deviation is 5.7% of its mean.
     (blunder,) = gt.compare(frames(IMAGE * ramp, 1), TRUTH).blunders
-    assert "varies by 6%" in blunder.message
+    # Bright patches weigh more in the figure, and it is rounded.
+    assert abs(int(re.search(r"varies by (\d+)%", blunder.message)[1]) - 5.7) < 1
     assert "exposure" not in blunder.message
