@@ -1,7 +1,9 @@
 /* Building Embree's hierarchies. */
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#ifndef _WIN32
+#include <pthread.h>
+#endif
 
 #include "scene/scene.h"
 
@@ -9,17 +11,21 @@
    It names no thread count, which would bind every other user of TBB in the process. */
 static _Atomic(RTCDevice) process_device;
 
+#ifndef _WIN32 /* Windows has no fork. */
 /* A forked child makes its own, as its parent's may have been in the middle of a build. */
 static void forget_device(void) {
     process_device = NULL;
 }
+#endif
 
 static RTCDevice shared_device(void) {
     RTCDevice first = process_device;
     RTCDevice fresh = first ? NULL : rtcNewDevice(NULL);
     if (!fresh) return first;
     if (atomic_compare_exchange_strong(&process_device, &first, fresh)) {
+#ifndef _WIN32
         (void)pthread_atfork(NULL, NULL, forget_device);
+#endif
         return fresh;
     }
     rtcReleaseDevice(fresh);
