@@ -97,9 +97,10 @@ def _stop_pool() -> None:
 
 
 _pool_lock = threading.Lock()
-os.register_at_fork(
-    before=_stop_pool, after_in_parent=_pool_lock.release, after_in_child=_pool_lock.release
-)
+if hasattr(os, "register_at_fork"):  # Windows has no fork.
+    os.register_at_fork(
+        before=_stop_pool, after_in_parent=_pool_lock.release, after_in_child=_pool_lock.release
+    )
 
 
 def decode(path: Path, layer: str | None) -> Stored:
