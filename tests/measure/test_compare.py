@@ -424,7 +424,7 @@ def test_the_headline_and_the_table_name_the_same_channel(gain):
     swing = np.array([1, -1] * 8)[:, None, None, None] * (0, 0, 0.3)
     blue = 1.002 if gain < 1.01 else 1.06
     result = gt.compare(
-        gt.Estimate.from_frames(IMAGE * (swing + (gain, 1, blue)), independent=True), TRUTH
+        gt.Estimate.from_frames(IMAGE * np.add(swing, (gain, 1, blue)), independent=True), TRUTH
     )
     headline, _, row, *_ = result.table().splitlines()
     words, cell = ("in blue", "% B") if gain < 1.01 else ("in red", "% R")
