@@ -3,10 +3,11 @@
 Each renderer makes the same image with the same samples and threads, from several seeds. Its cost
 is its time times its relative MSE against a far longer reference, and the ratio of two costs is the
 ratio of their times to equal error. Building a scene and JIT compilation are left out, for all;
-gtlab's pilots are counted.
+gtlab's survey is counted in every render. Figures in brackets leave out each image's worst pixels.
 """
 
 import argparse
+import pickle
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,13 +15,15 @@ from pathlib import Path
 
 import numpy as np
 from benchmark_scenes import LARGE, SMALL, for_cycles, for_mitsuba
+from numpy.typing import NDArray
 
 import gtlab as gt
 from gtlab.peers import cycles, mitsuba
 
 OUT = Path("out/benchmark")
 LONGER = 16  # The reference's samples over a timed render's.
-MORE_SEEDS = {"veach-mis": 8}  # Its error is nearly all in rare fireflies.
+FIREFLIES = ("veach-mis", "metal-rough-spheres", "toy-car")  # These get more seeds.
+TRIMMED = 0.001  # The share of pixels, the worst, that the steadier figure leaves out.
 WIDE = ("veach-mis", "veach-ajar", "living-room")
 
 Renderer = Callable[[int, int], gt.Estimate]
@@ -33,16 +36,18 @@ class Cost:
 
     seconds: float
     error: float
+    trimmed: float
     rate: float
     bias: float
 
-    @property
-    def product(self) -> float:
-        return self.seconds * self.error
+    def leads(self, other: "Cost") -> tuple[float, float]:
+        """How many times sooner this reaches a given error, and a given trimmed error."""
+        ratio = other.seconds / self.seconds
+        return ratio * other.error / self.error, ratio * other.trimmed / self.trimmed
 
     def __str__(self) -> str:
         speed = f"{self.seconds:6.2f} s  {self.rate / 1e6:5.2f} M/s"
-        return f"{speed}  relMSE {self.error:.2e}  bias {self.bias:+.2%}"
+        return f"{speed}  relMSE {self.error:.2e} ({self.trimmed:.2e})  bias {self.bias:+.2%}"
 
 
 def reference(scene: gt.Scene, size: tuple[int, int], spp: int) -> gt.Estimate:
@@ -59,16 +64,27 @@ def measure(render: Renderer, truth: gt.Estimate, spp: int, seeds: range) -> Cos
     images = [render(spp, seed) for seed in seeds]
     # The floor keeps black pixels from counting without bound. The reference's variance comes off.
     weight = 1 / (truth.mean**2 + (0.1 * truth.mean.mean()) ** 2)
-    error = np.mean([((i.mean - truth.mean) ** 2 - truth.stderr**2) * weight for i in images])
-    seconds = float(np.mean([image.seconds for image in images]))
-    bias = np.mean([image.mean for image in images]) / truth.mean.mean() - 1
+    errors = [
+        (((i.mean - truth.mean) ** 2 - truth.stderr**2) * weight).mean(axis=2) for i in images
+    ]
+    ranked = np.sort(np.reshape(errors, (len(images), -1)))
+    pixels, seconds = ranked.shape[1], float(np.mean([image.seconds for image in images]))
     return Cost(
-        seconds, float(error), images[0].spp * truth.mean[..., 0].size / seconds, float(bias)
+        seconds=seconds,
+        error=float(ranked.mean()),
+        trimmed=float(ranked[:, : round(pixels * (1 - TRIMMED))].mean()),
+        rate=images[0].spp * pixels / seconds,
+        bias=float(np.mean([image.mean for image in images]) / truth.mean.mean() - 1),
     )
 
 
 def ours(scene: gt.Scene, size: tuple[int, int]) -> Renderer:
-    return lambda spp, seed: gt.render(scene, size, spp, seed=seed)
+    def render(spp: int, seed: int) -> gt.Estimate:
+        fresh = pickle.loads(pickle.dumps(scene))  # A copy remembers no survey.
+        gt.render(fresh, (1, 1), 1)
+        return gt.render(fresh, size, spp, seed=seed)
+
+    return render
 
 
 def theirs(
@@ -87,7 +103,7 @@ def best_mitsuba(
         try:
             return measure(theirs(technique, scene, truth.size), truth, count, range(100, 101))
         except gt.RenderError:  # Some samplers give NaN on some scenes.
-            return Cost(np.inf, np.inf, 0, 0)
+            return Cost(np.inf, np.inf, np.inf, 0, 0)
 
     variants = [
         mitsuba.Technique(variant=v)
@@ -96,21 +112,16 @@ def best_mitsuba(
     ]
     variant = max(variants, key=lambda technique: trial(technique, 16).rate).variant
     rivals = [mitsuba.Technique(variant=variant, sampler=sampler) for sampler in samplers]
-    return (
-        rivals[0]
-        if len(rivals) == 1
-        else min(rivals, key=lambda technique: trial(technique, spp // 4).product)
-    )
+    costs = [trial(rival, spp // 4) for rival in rivals]
+    return rivals[int(np.argmin([cost.seconds * cost.trimmed for cost in costs]))]
 
 
-def race(name: str, args: argparse.Namespace) -> float | None:
-    """Print one scene's costs, and return gtlab's lead over the faster peer."""
+def race(name: str, args: argparse.Namespace) -> NDArray[np.float64] | None:
+    """Print one scene's costs, and return gtlab's two leads over the faster peer."""
     loaded = (SMALL | LARGE)[name](args.data)
     size = (128, 72) if name in WIDE else (96, 96)
-    spp, seeds = (
-        args.spp or (256 if name in SMALL else 64),
-        range(args.seeds * MORE_SEEDS.get(name, 1)),
-    )
+    spp = args.spp or (1024 if name in SMALL else 256)
+    seeds = range(args.seeds * (3 if name in FIREFLIES else 1))
     leads, costs = [], {}
     for peer in args.peers:
         module, nearest = (mitsuba, for_mitsuba) if peer == "mitsuba" else (cycles, for_cycles)
@@ -130,9 +141,12 @@ def race(name: str, args: argparse.Namespace) -> float | None:
         else:
             technique = cycles.Technique()
         cost = measure(theirs(technique, scene, size), truth, spp, seeds)
-        leads.append(cost.product / costs[scene].product)
-        print(f"{name:<20} {peer:<36} {cost}  lead {leads[-1]:.1f}×", flush=True)
-    return min(leads, default=None)
+        leads.append(costs[scene].leads(cost))
+        print(
+            "{:<20} {:<36} {}  lead {:.1f}× ({:.1f}×)".format(name, peer, cost, *leads[-1]),
+            flush=True,
+        )
+    return np.min(leads, axis=0) if leads else None
 
 
 def main() -> None:
@@ -145,7 +159,7 @@ def main() -> None:
     )
     parser.add_argument("--peers", nargs="+", choices=gt.peers.NAMES, default=gt.peers.NAMES)
     parser.add_argument("--samplers", nargs="+", choices=mitsuba.SAMPLERS, default=mitsuba.SAMPLERS)
-    parser.add_argument("--spp", type=int, help="default: 256 for a small scene, 64 for a large")
+    parser.add_argument("--spp", type=int, help="default: 1024 for a small scene, 256 for a large")
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument(
         "--references-only", action="store_true", help="render those, and time nothing"
@@ -161,10 +175,12 @@ def main() -> None:
         except gt.FileError as error:
             print(f"{name:<20} left out: {error}")
     for title, group in (("small", SMALL), ("large", LARGE)):
-        if found := [lead for name, lead in leads.items() if lead and name in group]:
-            mean = np.exp(np.log(found).mean())
+        if found := [lead for name, lead in leads.items() if lead is not None and name in group]:
+            figures = *np.exp(np.log(found).mean(axis=0)), *np.min(found, axis=0)
             print(
-                f"{len(found)} {title} scenes: geometric mean {mean:.1f}×, least {min(found):.1f}×"
+                "{} {} scenes: geometric mean {:.1f}× ({:.1f}×), least {:.1f}× ({:.1f}×)".format(
+                    len(found), title, *figures
+                )
             )
     print(f"{time.perf_counter() - start:.0f} s in all")
 

@@ -40,6 +40,7 @@ POOLS: dict[str, tuple[Callable[[], gt.Scene], int, int, int, dict[str, Any]]] =
     "cornell": (gt.scenes.cornell_box, 64, 16, 1536, {}),
     "glossy": (lambda: gt.scenes.course(5), 64, 64, 768, {}),
     "caustics": (lambda: gt.scenes.course(1), 64, 16, 1024, {}),
+    "tuned-caustics": (lambda: gt.scenes.course(1), 64, 32, 512, {}),
     "small-light": (gt.scenes.cornell_box, 64, 1, 1536, {"estimator": "bsdf", "max_bounces": 1}),
     "particles": (gt.scenes.cornell_box, 64, 16, 512, {"estimator": "particle"}),
     "penumbra": (penumbra_scene, 64, 16, 768, {"max_bounces": 1}),
@@ -51,14 +52,16 @@ def pool(name: str, folder: Path, quick: bool) -> Frames:
     """(frames, height, width, 3), each frame one scrambled Sobol batch with its own seed."""
     make, side, spp, count, settings = POOLS[name]
     scene, count = make(), 96 if quick else count
-    probe = gt.render(scene, (8, 8), 1, **settings).mean.sum()  # Changes when the renderer does.
-    path = folder / f"{name}-{count}-{scene.digest[:8]}-{probe:.4g}.npy"
+
+    def frame(seed: int) -> np.ndarray:
+        return gt.render(scene, (side, side), spp, batch=spp, seed=seed, **settings).mean
+
+    # The first frame's sum changes when the scene or the renderer does.
+    path = folder / f"{name}-{count}-{frame(0).sum():.9g}.npy"
     if not path.exists():
         frames = np.empty((count, side, side, 3), np.float32)
         for seed in range(count):
-            frames[seed] = gt.render(
-                scene, (side, side), spp, batch=spp, seed=seed, **settings
-            ).mean
+            frames[seed] = frame(seed)
         np.save(path.with_suffix(".part.npy"), frames)
         path.with_suffix(".part.npy").replace(path)
     return np.load(path)
@@ -95,6 +98,7 @@ CORRECT: dict[str, tuple[str, Callable[[Frames], Frames], Callable[[Frames], Any
     "sobol": ("cornell", np.asarray, np.asarray),
     "glossy": ("glossy", np.asarray, np.asarray),
     "caustics": ("caustics", np.asarray, np.asarray),
+    "tuned-caustics": ("tuned-caustics", np.asarray, np.asarray),
     "denoised": ("cornell", denoised, np.asarray),
     "denoised-glossy": ("glossy", denoised, np.asarray),
     "light-tracer": ("particles", np.asarray, np.asarray),

@@ -12,6 +12,8 @@ SCENES = {
     "Cornell box": gt.scenes.cornell_box(),
     **{f"course {n}": gt.scenes.course(n) for n in (0, 3, 4, 7)},
 }
+# The side, the samples and the seeds. Only the second is large enough for a survey.
+SETTINGS = {"plain": (64, 256, 100), "tuned": (128, 128, 25)}
 
 
 def coverage(scene: gt.Scene, size: tuple[int, int], spp: int, seeds: int) -> tuple[float, int]:
@@ -34,9 +36,10 @@ def main() -> int:
     quick = parser.parse_args().quick
     holds = True
     for name, scene in list(SCENES.items())[: 1 if quick else None]:
-        share, count = coverage(scene, (32, 32) if quick else (64, 64), 256, 100)
-        print(f"{name:<12} {share:.1%} of {count:,} intervals", flush=True)
-        holds &= 0.93 <= share <= 0.97
+        for title, (side, spp, seeds) in list(SETTINGS.items())[: 1 if quick else None]:
+            share, count = coverage(scene, (side // 2,) * 2 if quick else (side, side), spp, seeds)
+            print(f"{name:<12} {title:<8} {share:.1%} of {count:,} intervals", flush=True)
+            holds &= 0.93 <= share <= 0.97
     return 0 if holds else 1
 
 

@@ -142,7 +142,7 @@ def run(args: argparse.Namespace) -> int:
         raise ArgumentError("--png would replace the checkpoint: give another path")
     scene = options.scene_from(args.scene, args)
     if args.target_error is not None:
-        args.target_error = checks.share("--target-error", args.target_error)
+        checks.share("--target-error", args.target_error)
     has_goal = any(value is not None for value in (args.spp, args.target_error, args.seconds))
     names = "crop pixels target_error seconds checkpoint checkpoint_interval shard progress"
     with _stopping_gently(), _connect(args.scheduler) if args.scheduler else nullcontext() as pool:
