@@ -277,6 +277,13 @@ INLINE Int gather_int(const int32_t *table, Int index) {
     return result;
 }
 
+INLINE float sum_of_lanes(Real values) {
+    float sum = 0;
+    FOR_LANES (lane)
+        sum += values[lane];
+    return sum;
+}
+
 /* `value`, with the first active lane's copied into the inactive ones: always safe as an index. */
 INLINE Int fill_inactive(Int value, Mask active) {
     return pick_int(active, value, integer(value[__builtin_ctz(mask_bits(active))]));

@@ -75,13 +75,6 @@ static inline void draw_fit_sample(const Scene *scene, int32_t material, int bin
     sample->reflected = only((reflected > 0) & (reflected < 1e20F), reflected);
 }
 
-INLINE float sum_of_lanes(Real values) {
-    float sum = 0;
-    FOR_LANES (lane)
-        sum += values[lane];
-    return sum;
-}
-
 /* Gives each lobe the share of the reflected light that it is now responsible for, and the Phong
    lobe the exponent under which its share is likeliest. */
 static inline void refit(FitSample *samples, float *weights) {

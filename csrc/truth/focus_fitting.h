@@ -66,10 +66,8 @@ static void gather_focus(const Focus *focus, const Step *steps, int32_t count, c
     }
     enum { FIELDS = sizeof(FocusMoments) / sizeof(float) };
     _Static_assert(sizeof sums == FIELDS * sizeof(Real), "FocusMoments");
-    float totals[FIELDS] = {0};
-    for (int i = 0; i < FIELDS; i++) {
-        FOR_LANES (lane)
-            totals[i] += ((const Real *)&sums)[i][lane];
-    }
+    float totals[FIELDS];
+    for (int i = 0; i < FIELDS; i++)
+        totals[i] = sum_of_lanes(((const Real *)&sums)[i]);
     memcpy(moments, totals, sizeof totals);
 }

@@ -197,7 +197,7 @@ INLINE bool last_ray_counts(const Walk *walk) {
 /* Sends on a path or a branch, whose `density` and `weight` are still those of the BSDF alone.
 
    Where the foci send more rays, each weighs less and finds more light. So roulette ignores the
-   gain for this flight, and half of it from then on. */
+   gain for this flight, and sees only its root from then on. */
 INLINE void send_on(PathTracer *tracer, const FociView *foci, Flight *flight, Rgb weight,
                     Mask active) {
     Mask sharp = flight->density == 0;

@@ -26,6 +26,7 @@ _WORTH = 1.008  # The least speed-up for which a focus is kept.
 _LEAST_CHANCE, _MOST_CHANCE = 0.02, 0.99  # Of one; of all.
 _LONGEST = 20  # A focus's longest axis over its shortest.
 _SMALLEST_RADIUS = 1e-6
+_QUIET = 0.01  # A relative variance that is left alone, since branches add a little of their own.
 
 
 def round_foci(centres: Floats, radii: Floats, chance: float | Floats) -> Foci:
@@ -95,7 +96,7 @@ class Fit:
         rate[noise > most] *= most / noise[noise > most]
         steps = chains.steps[kept]
         chain, depth = np.nonzero(steps["keeping"] > 0)
-        rest = max(variance - noise.sum(), 0.1 * variance)
+        rest = max(variance - noise.sum(), 0.1 * variance, _QUIET)
         return cls(
             core,
             steps[chain, depth],
@@ -142,7 +143,7 @@ class Fit:
         """What each focus adds to each step's gain."""
         gains = np.empty((len(foci), len(self.steps)), np.float32)
         self.core.weigh_foci(foci, self.steps, gains)
-        return gains * foci["chance"][:, None].astype(float)
+        return np.multiply(gains, foci["chance"][:, None], dtype=float)
 
     def _of_chains(self, gain: Floats) -> Floats:
         return np.asarray(np.multiply.reduceat(gain, self.starts, axis=-1))
