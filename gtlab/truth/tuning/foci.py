@@ -143,7 +143,7 @@ class Fit:
         """What each focus adds to each step's gain."""
         gains = np.empty((len(foci), len(self.steps)), np.float32)
         self.core.weigh_foci(foci, self.steps, gains)
-        return np.multiply(gains, foci["chance"][:, None], dtype=float)
+        return np.asarray(gains * foci["chance"][:, None].astype(float))
 
     def _of_chains(self, gain: Floats) -> Floats:
         return np.asarray(np.multiply.reduceat(gain, self.starts, axis=-1))
