@@ -36,8 +36,8 @@ def doublings(light: Floats, glare: Floats, rays: Floats) -> NDArray[np.int8]:
     weight = relative_scale((image + blurred(image, 1)) / 2) ** 2
     seen = _pooled(GROUP * groups.var(axis=2, ddof=1) * weight, own=0.15, near=0.55, far=0.27)
     feared = _pooled(glare * weight, own=0, near=0.4, far=0.55)
-    # Glare is a guess, so it may claim no more samples than the noise that was seen.
-    feared *= min(np.sqrt(seen).sum() / max(np.sqrt(feared).sum(), 1e-30), 1) ** 2
+    # Glare is a guess, so it may claim at most half as many samples as the noise that was seen.
+    feared *= min(0.5 * np.sqrt(seen).sum() / max(np.sqrt(feared).sum(), 1e-30), 1) ** 2
     # The best count goes with the root of variance over cost. Half a ray stands for the camera's.
     wanted = np.log2(np.maximum(seen + feared, 1e-12) / (0.5 + blurred(rays, 1))) / 2
     low, high = -wanted.max(), -wanted.min()
