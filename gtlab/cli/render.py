@@ -123,14 +123,19 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def _stopping_gently() -> Iterator[None]:
-    """Take SIGTERM, with which batch systems end a job, as Ctrl-C."""
+def _stopping_gently(checkpoint: str | None) -> Iterator[None]:
+    """Take SIGTERM, with which batch systems end a job, as Ctrl-C, and say what is kept."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         yield
+    except KeyboardInterrupt:
+        is_kept = checkpoint is not None and atomic.as_path(checkpoint).exists()
+        kept = f"the same command continues from {checkpoint}" if is_kept else "nothing was saved"
+        print(f"gtlab: {kept}", file=sys.stderr)
+        raise
     finally:
         signal.signal(signal.SIGTERM, before)
 
@@ -145,7 +150,10 @@ def run(args: argparse.Namespace) -> int:
         checks.share("--target-error", args.target_error)
     has_goal = any(value is not None for value in (args.spp, args.target_error, args.seconds))
     names = "crop pixels target_error seconds checkpoint checkpoint_interval shard progress"
-    with _stopping_gently(), _connect(args.scheduler) if args.scheduler else nullcontext() as pool:
+    with (
+        _stopping_gently(args.checkpoint),
+        _connect(args.scheduler) if args.scheduler else nullcontext() as pool,
+    ):
         estimate = render(
             scene,
             args.size,
