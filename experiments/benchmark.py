@@ -1,6 +1,6 @@
 """Time to equal relative MSE: gtlab against Mitsuba 3 and Cycles, side by side.
 
-Each renderer makes the same image with the same samples and threads, from several seeds. Its cost
+Each renderer makes the same image with the same `spp` and threads, from several seeds. Its cost
 is its time times its relative MSE against a far longer reference, and the ratio of two costs is the
 ratio of their times to equal error. Building a scene and JIT compilation are left out, for all;
 gtlab's survey is counted in every render. Figures in brackets leave out each image's worst pixels.
@@ -182,6 +182,7 @@ def main() -> None:
                     len(found), title, *figures
                 )
             )
+    print("Each scene counts the faster of the peers that were not left out above.")
     print(f"{time.perf_counter() - start:.0f} s in all")
 
 

@@ -68,7 +68,7 @@ static bool view_samples(PyObject *array, TileWork *work) {
     work->samples = samples.data;
     for (size_t i = 0; i < samples.count; i++) {
         if (work->samples[i] < 1 || work->samples[i] > MAX_SET_SIZE)
-            return refuse("a pixel's budget");
+            return refuse("a pixel's count of samples");
     }
     return true;
 }

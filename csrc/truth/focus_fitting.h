@@ -1,4 +1,4 @@
-/* The loops over a survey's steps with which gtlab/truth/foci.py fits foci to them.
+/* The loops over a survey's steps with which gtlab/truth/tuning/foci.py fits foci to them.
    Each table has a row for each focus, and a column for each step. */
 #pragma once
 

@@ -1,4 +1,4 @@
-/* What the pilot's camera paths note down in place of an image. A walker's slot is its last step.
+/* What a survey's camera paths note down in place of an image. A walker's slot is its last step.
  */
 #pragma once
 

@@ -25,7 +25,7 @@ from gtlab.truth.schedule import Dealer, cut, fill, tiles_of
 from gtlab.truth.settings import MAX_SPP, default_batch
 from gtlab.truth.tasks import Piece
 from gtlab.truth.tuning.learning import learn
-from gtlab.truth.tuning.survey import smallest_batch
+from gtlab.truth.tuning.survey import affordable_batch, smallest_batch
 
 PILOT_BATCH = 1 << 60  # The first batch of every pilot. An image's batches end below 2^42.
 
@@ -101,7 +101,10 @@ class Pilots:
         if batch < smallest:
             return batch, count
         if goal.target_error:
-            batch = max(self._tuned_for(smallest)._decide(goal, held, start)[0], smallest)
+            batch, count = self._tuned_for(smallest)._decide(goal, held, start)
+        # A crop pays for the whole image's survey, which must stay a small share of its work.
+        work = batch * count * math.prod(self.recipe.region[2:])
+        batch = affordable_batch(self.recipe.size, max(batch, smallest), _SHARE * work)
         return dataclasses.replace(self, batch=batch).decide(goal, held, start)
 
     def _tuned_for(self, batch: int) -> "Pilots":

@@ -31,7 +31,7 @@ def wild_foci():
 
 
 def wild_doublings():
-    return np.random.default_rng(0).integers(-1, 3, (5, 7)).astype(np.int8)
+    return np.random.default_rng(0).choice(np.int8([-1, -1, 0, 0, 1, 2, 4]), (5, 7))
 
 
 @pytest.fixture
@@ -50,9 +50,11 @@ def glowing_room(albedo):
     return gt.Scene([walls], camera=INSIDE)
 
 
-@pytest.mark.parametrize("albedo", [0.5, 0.8])
-def test_a_glowing_room(tuned, albedo):
-    image = tuned(glowing_room(albedo), 256, wild_foci(), wild_doublings())
+@pytest.mark.parametrize(
+    ("albedo", "sampler"), [(0.8, "sobol"), (0.5, "halton"), (0.5, "independent")]
+)
+def test_a_glowing_room(tuned, albedo, sampler):
+    image = tuned(glowing_room(albedo), 256, wild_foci(), wild_doublings(), sampler=sampler)
     assert_value(image, 1 / (1 - albedo), precision=0.003)
 
 

@@ -10,6 +10,7 @@ from render_checks import assert_agree, assert_same_bits, assert_value, globe, p
 
 import gtlab as gt
 from gtlab.truth import running
+from gtlab.truth.budget import Pilots
 from gtlab.truth.job import UNTUNED
 from gtlab.truth.tuning import learning
 from gtlab.truth.tuning.survey import thin
@@ -90,6 +91,25 @@ def test_samples_go_where_the_noise_is(tunings, size, batch):
     assert factor.mean() == pytest.approx(1, abs=0.05)
     assert (factor[:, : factor.shape[1] // 3] == 0.5).all()
     assert factor[:, factor.shape[1] // 2 :].mean() > 1.3
+
+
+@pytest.mark.parametrize("radius", [0.02, 0.13])
+def test_spp_is_the_mean_around_a_small_subject(tunings, radius):
+    balls = [gt.Sphere((x * radius, 0, 0), radius) for x in (-1, 1)]
+    scene = gt.Scene(balls, [gt.Environment(1)], gt.Camera.look_at((0, 0, 4), (0, 0, 0)))
+    gt.render(scene, (128, 128), 64, batch=64, crop=(0, 0, 1, 1))
+    assert np.exp2(tunings[0].doublings.astype(float)).mean() == pytest.approx(1, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("crop", "has_survey"), [((320, 200, 1, 1), False), ((300, 200, 32, 32), True)]
+)
+def test_a_time_limit_buys_no_survey_that_it_cannot_afford(tunings, monkeypatch, crop, has_survey):
+    work = 1 << 21 if has_survey else 1 << 17
+    monkeypatch.setattr(Pilots, "_spp_a_second", lambda *_: work / (crop[2] * crop[3]) / 1e6)
+    image = gt.render(gt.scenes.cornell_box(), (640, 360), seconds=1e6, crop=crop)
+    assert (tunings[0] is not UNTUNED) == has_survey
+    assert image.recipe.batch == (16 if has_survey else 4)
 
 
 def test_a_small_batch_has_no_survey(tunings):

@@ -40,8 +40,10 @@ def doublings(light: Floats, glare: Floats, rays: Floats) -> NDArray[np.int8]:
     feared *= min(0.5 * np.sqrt(seen).sum() / max(np.sqrt(feared).sum(), 1e-30), 1) ** 2
     # The best count goes with the root of variance over cost. Half a ray stands for the camera's.
     wanted = np.log2(np.maximum(seen + feared, 1e-12) / (0.5 + blurred(rays, 1))) / 2
+    # Without a dither, all the cells of an empty background would round the same way at once.
+    wanted += 0.1 * np.random.default_rng(0).random(wanted.shape)
     low, high = -wanted.max(), -wanted.min()
-    for _ in range(12):
+    for _ in range(16):
         middle = (low + high) / 2
         powers = np.clip(np.rint(wanted + middle), _FEWEST_DOUBLINGS, _MOST_DOUBLINGS)
         low, high = (middle, high) if np.exp2(powers).mean() < 1 else (low, middle)

@@ -12,9 +12,8 @@ from gtlab.truth.job import UNTUNED, Job, Tuning
 from gtlab.truth.progress import Progress
 from gtlab.truth.tuning import allotting, mirror_images
 from gtlab.truth.tuning.foci import Fit, Foci, joined
-from gtlab.truth.tuning.survey import Chains, Findings, Floats, Survey, end_to_end
+from gtlab.truth.tuning.survey import ROUNDS, Chains, Findings, Floats, Survey, end_to_end
 
-_ROUNDS = 3
 _LEAST_GLARE = 3e-4  # Of the variance, for an image of a light to be tried.
 
 
@@ -41,8 +40,8 @@ def learn(job: Job, crew: Crew, bar: Progress) -> Tuning:
     if last is not None and last[0] == key:
         return last[1]
     learner = _Learner(job.compiled, survey)
-    bar.begin(_ROUNDS * survey.paths, 0)
-    for turn in range(_ROUNDS):
+    bar.begin(ROUNDS * survey.paths, 0)
+    for turn in range(ROUNDS):
         is_sought = turn == 0 or len(learner.foci) > 0
         learner.add(survey.run(crew, turn, learner.foci, is_sought))
         bar.add(survey.paths)
@@ -66,7 +65,7 @@ class _Learner:
     def add(self, findings: Findings) -> None:
         """Learn from a round that was run with `foci`."""
         self._rounds.append(findings)
-        is_first, is_last = len(self._rounds) == 1, len(self._rounds) == _ROUNDS
+        is_first, is_last = len(self._rounds) == 1, len(self._rounds) == ROUNDS
         if not (is_first or len(self.foci)):
             return
         image = allotting.blurred(self._light().mean(axis=2), 1)

@@ -18,6 +18,7 @@ from gtlab.truth.settings import FILTERS, MAX_BATCH
 
 Floats = NDArray[np.float64]
 
+ROUNDS = 3
 GROUP = 4  # Paths in a row that are stratified among themselves.
 
 _SMALLEST_BATCH, _LARGEST_BATCH = 8, 256
@@ -92,6 +93,18 @@ def smallest_batch(size: tuple[int, int]) -> int:
     return min(max(1 << enough.bit_length(), _SMALLEST_BATCH), MAX_BATCH)
 
 
+def affordable_batch(size: tuple[int, int], batch: int, paths: float) -> int:
+    """`batch`, halved until its survey takes at most `paths`, or until it has none."""
+    while batch >= smallest_batch(size) and ROUNDS * _paths_a_round(size, batch) > paths:
+        batch //= 2
+    return batch
+
+
+def _paths_a_round(size: tuple[int, int], batch: int) -> int:
+    samples = min(math.prod(size), _MOST_PIXELS) * min(batch, _LARGEST_BATCH)
+    return max(samples, _FEWEST_PIXEL_SAMPLES) // 4
+
+
 @dataclass(frozen=True)
 class Survey:
     """The core's recipe for one round. A cell of its image covers one or more pixels."""
@@ -105,8 +118,7 @@ class Survey:
         pixels = width * height
         if batch < smallest_batch(job.recipe.size):
             return None
-        samples = min(pixels, _MOST_PIXELS) * min(batch, _LARGEST_BATCH)
-        paths = max(samples, _FEWEST_PIXEL_SAMPLES) // 4
+        paths = _paths_a_round(job.recipe.size, batch)
         shrink = 1.0 if pixels * GROUP <= paths else math.sqrt(2 * GROUP * pixels / paths)
         columns, rows = max(int(width / shrink), 1), max(int(height / shrink), 1)
         record = job.record.copy()
