@@ -244,11 +244,9 @@ static void show_vertex(ParticleTracer *tracer, Vertex *vertex, const Bsdf *bsdf
 static void scatter_particles(Walk *walk, int kind) {
     ParticleTracer *tracer = (ParticleTracer *)walk;
     Vertex vertex;
-    Mask active = queue_pop(&walk->vertices[kind], &vertex, FIELDS_OF(Vertex));
     Shading shading;
     Bsdf bsdf;
-    shade(walk->scene, kind, &vertex.site, active, &shading);
-    prepare_bsdf(&bsdf, walk->sampling, kind, &shading, vertex.site.normal, vertex.wo, true);
+    Mask active = take_vertices(walk, kind, kind, true, &vertex, &shading, &bsdf);
     if (tracer->work->pilot) {
         FOR_ACTIVE (lane, has_sharp_part(&bsdf) & (depth_of(&vertex.walker) == 0))
             tracer->work->pilot[vertex.walker.slot[lane]].sharp_shape = vertex.site.shape[lane];

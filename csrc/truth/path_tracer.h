@@ -218,13 +218,11 @@ INLINE void send_on(PathTracer *tracer, const FociView *foci, Flight *flight, Rg
 INLINE void branch_paths_of_kind(Walk *walk, int kind) {
     PathTracer *tracer = (PathTracer *)walk;
     Vertex vertex;
-    Mask active =
-        queue_pop(&walk->vertices[MATERIAL_KIND_COUNT + kind], &vertex, FIELDS_OF(Vertex));
     Shading shading;
     Bsdf bsdf;
+    Mask active =
+        take_vertices(walk, MATERIAL_KIND_COUNT + kind, kind, false, &vertex, &shading, &bsdf);
     FociView foci;
-    shade(walk->scene, kind, &vertex.site, active, &shading);
-    prepare_bsdf(&bsdf, walk->sampling, kind, &shading, vertex.site.normal, vertex.wo, false);
     view_foci(tracer->foci, vertex.site.position, active, &foci);
 
     Flight flight = {vertex.walker, .outlook = outlook_of(walk, &bsdf)};
@@ -242,11 +240,9 @@ INLINE void scatter_paths_of_kind(Walk *walk, int kind) {
     PathTracer *tracer = (PathTracer *)walk;
     const Recipe *recipe = walk->recipe;
     Vertex vertex;
-    Mask active = queue_pop(&walk->vertices[kind], &vertex, FIELDS_OF(Vertex));
     Shading shading;
     Bsdf bsdf;
-    shade(walk->scene, kind, &vertex.site, active, &shading);
-    prepare_bsdf(&bsdf, walk->sampling, kind, &shading, vertex.site.normal, vertex.wo, false);
+    Mask active = take_vertices(walk, kind, kind, false, &vertex, &shading, &bsdf);
     bsdf.uniform = turns_uniformly(walk, &vertex.walker);
     mark_missing_light(tracer, &vertex.walker, bsdf.spread > 0);
     if (recipe->estimator == ESTIMATOR_PARTICLE) drop_spread_part(&bsdf, mask_of(true));

@@ -241,6 +241,15 @@ INLINE void bounce(Walk *walk, Flight *flight, Rgb weight, Real hope, Mask sharp
     queue_push(&walk->flights, flight, FIELDS_OF(Flight), active);
 }
 
+/* Takes a packet from one of the queues of this `kind` of material, and sets up its BSDF. */
+INLINE Mask take_vertices(Walk *walk, int queue, int kind, bool adjoint, Vertex *vertex,
+                          Shading *shading, Bsdf *bsdf) {
+    Mask active = queue_pop(&walk->vertices[queue], vertex, FIELDS_OF(Vertex));
+    shade(walk->scene, kind, &vertex->site, active, shading);
+    prepare_bsdf(bsdf, walk->sampling, kind, shading, vertex->site.normal, vertex->wo, adjoint);
+    return active;
+}
+
 /* Samples the next direction from a vertex. */
 INLINE BsdfSample leave_vertex(const Walk *walk, Vertex *vertex, const Bsdf *bsdf, Flight *flight) {
     Stream *stream = &vertex->walker.stream;
