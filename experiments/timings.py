@@ -138,13 +138,18 @@ def techniques(large: bool) -> Iterator[Row]:
 
 def rows(data: Path, folder: Path, large: bool) -> Iterator[Row]:
     box, (size, spp) = gt.scenes.cornell_box(), ((256, 256), 256) if large else ((32, 32), 16)
+
+    def render(threads: int | None) -> None:
+        """A new scene remembers no survey."""
+        gt.render(gt.scenes.cornell_box() if large else box, size, spp, threads=threads)
+
     what = "{}×{}, {} samples".format(*size, spp)
     if not large:
         yield "starting Python with `import gtlab`", "", python("-c", "import gtlab")
         first = "import gtlab as gt; gt.render(gt.scenes.cornell_box(), (32, 32), 16)"
         yield "the same, up to a first `render`", what, python("-c", first)
-    yield "`render`, Cornell box", what, partial(gt.render, box, size, spp)
-    yield "the same on one thread", what, partial(gt.render, box, size, spp, threads=1)
+    yield "`render`, Cornell box", what, partial(render, None)
+    yield "the same on one thread", what, partial(render, 1)
     yield (
         "`gtlab render`",
         what,

@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="default: gtlab-demo",
     )
     parser.add_argument("--size", type=options.size, default=(256, 256), help="default: 256x256")
-    parser.add_argument("--spp", type=int, default=1024, help="of the reference; default: 1024")
+    parser.add_argument("--spp", type=int, default=512, help="of the reference; default: 512")
 
 
 def _scene() -> Scene:
@@ -78,7 +78,7 @@ def run(args: argparse.Namespace) -> int:
     truth = render(scene, args.size, args.spp)
     truth.save(truth_file)
     print(truth, flush=True)
-    clamped = Estimate.from_frames(_clamped_frames(scene, args.size, max(args.spp // 8, 16)))
+    clamped = Estimate.from_frames(_clamped_frames(scene, args.size, max(args.spp // 4, 16)))
     result = compare(clamped, truth, regions=["glass", "metal", "floor"], scene=scene)
     _draw(result, picture)
     report(result, path=page)
