@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gtlab.truth.tuning.survey import GROUP, Floats
+from gtlab.images.estimate import Floats
+from gtlab.truth.tuning.survey import GROUP
 
 # A pixel keeps at least half its samples, since the survey may have missed what makes it noisy.
 _FEWEST_DOUBLINGS, _MOST_DOUBLINGS = -1, 4

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab import _core
+from gtlab.images.estimate import Floats
 from gtlab.truth.tuning.allotting import relative_scale
-from gtlab.truth.tuning.survey import Chains, Floats, end_to_end, thin
+from gtlab.truth.tuning.survey import Chains, end_to_end, thin
 
 Foci = NDArray[Any]
 """An array of the core's `Focus`."""
@@ -190,7 +191,8 @@ class Fit:
 
         # A chance is right when it takes the same share off the variance as it adds to the cost.
         paid = self.price * foci["chance"] / (1 + self.price * foci["chance"].sum())
-        ratio = saved / (self.rest + self._noise(gain).sum()) / paid
+        noise = _noise(self.light, self.rate, self.mean, crowding)
+        ratio = saved / (self.rest + noise.sum()) / paid
         foci["chance"] = np.maximum(foci["chance"] * np.clip(ratio, 0.1, 10) ** 0.5, _LEAST_CHANCE)
 
         weights /= np.maximum(saved, 1e-300)[:, None]

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gtlab.executors.crew import Crew
+from gtlab.images.estimate import Floats
 from gtlab.scene.compiled import CompiledScene
 from gtlab.scene.compiled.tables import C
 from gtlab.truth.job import UNTUNED, Job, Tuning
 from gtlab.truth.progress import Progress
 from gtlab.truth.tuning import allotting, mirror_images
 from gtlab.truth.tuning.foci import Fit, Foci, joined
-from gtlab.truth.tuning.survey import ROUNDS, Chains, Findings, Floats, Survey, end_to_end
+from gtlab.truth.tuning.survey import ROUNDS, Chains, Findings, Survey, end_to_end
 
 _LEAST_GLARE = 3e-4  # Of the variance, for an image of a light to be tried.
 
@@ -42,8 +43,7 @@ def learn(job: Job, crew: Crew, bar: Progress) -> Tuning:
     learner = _Learner(job.compiled, survey)
     bar.begin(ROUNDS * survey.paths, 0)
     for turn in range(ROUNDS):
-        is_sought = turn == 0 or len(learner.foci) > 0
-        learner.add(survey.run(crew, turn, learner.foci, is_sought))
+        learner.add(survey.run(crew, turn, learner.foci, learner.seeks_foci))
         bar.add(survey.paths)
     tuning = learner.tuning()
     if crew.shares_memory:  # Another machine's last bits may differ.
@@ -62,11 +62,17 @@ class _Learner:
         is_direct = compiled.tables[1]["flags"] & C["SHAPE_DIRECT"]
         self._prices = _WITHOUT_EMBREE if is_direct.all() else _WITH_EMBREE
 
+    @property
+    def seeks_foci(self) -> bool:
+        """Whether the next round is to be fitted. The search ends once a round leaves no foci."""
+        return not self._rounds or len(self.foci) > 0
+
     def add(self, findings: Findings) -> None:
         """Learn from a round that was run with `foci`."""
+        is_fitted = self.seeks_foci
         self._rounds.append(findings)
         is_first, is_last = len(self._rounds) == 1, len(self._rounds) == ROUNDS
-        if not (is_first or len(self.foci)):
+        if not is_fitted:
             return
         image = allotting.blurred(self._light().mean(axis=2), 1)
         if not image.any():

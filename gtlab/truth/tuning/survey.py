@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from gtlab import _core
 from gtlab.executors.crew import Crew
+from gtlab.images.estimate import Floats
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.scene import Scene
 from gtlab.truth.job import Cancel, Job, compiled_of
 from gtlab.truth.settings import FILTERS, MAX_BATCH
-
-Floats = NDArray[np.float64]
 
 ROUNDS = 3
 GROUP = 4  # Paths in a row that are stratified among themselves.
