@@ -37,14 +37,16 @@ class _Session:
 class Technique:
     """Cycles as a technique: ``sweep({"cycles": Technique()}, ...)``.
 
-    The fields are `render`'s arguments. It keeps Blender running with the last scene between calls,
-    until it is closed or dropped. Use each one from one thread at a time.
+    The fields are `render`'s arguments, and `guiding`, which turns Cycles' path guiding on. It
+    keeps Blender running with the last scene between calls, until it is closed or dropped. Use
+    each one from one thread at a time.
     """
 
     max_bounces: int | None = None
     filter: str = "box"
     sampler: str = "sobol"
     light_tree: bool | None = None
+    guiding: bool = False
     threads: int | None = None
     blender: PathLike | None = None
     _session: _Session = field(default_factory=_Session, init=False, repr=False, compare=False)
@@ -52,6 +54,7 @@ class Technique:
     def __post_init__(self) -> None:
         checks.choice("filter", self.filter, ("box",))
         checks.choice("sampler", self.sampler, SAMPLERS)
+        checks.flag("guiding", self.guiding)
         if self.light_tree is not None:
             checks.flag("light_tree", self.light_tree)
         if self.max_bounces is not None:
@@ -90,6 +93,7 @@ class Technique:
         settings = {
             "cycles.sampling_pattern": _PATTERNS[self.sampler],
             "cycles.use_light_tree": has_tree,
+            "cycles.use_guiding": bool(self.guiding),
             "render.threads": int(self.threads or min(threads.available(), MAX_THREADS)),
         }
         bounces = None if self.max_bounces is None else int(self.max_bounces)

@@ -67,6 +67,7 @@ class Loaded:
         sampler: str,
         rr_depth: int,
         integrator: str,
+        watertight: bool,
         channel: int | None = None,
     ) -> None:
         self.size, self.filter = size, filter
@@ -95,7 +96,7 @@ class Loaded:
         )
         self.sensor = load(sensor)
         self.scene = load(
-            {"type": "scene", "embree_use_robust_intersections": True}
+            {"type": "scene", "embree_use_robust_intersections": watertight}
             | {f"part{index}": part for index, part in enumerate(parts)}
         )
         self.window = camera.window(scene.camera, size)

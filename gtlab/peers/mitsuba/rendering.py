@@ -23,7 +23,8 @@ class Technique:
     """Mitsuba as a technique: ``sweep({"mitsuba": Technique()}, ...)``.
 
     The fields are `render`'s arguments, but the default sampler is one that takes any count.
-    It keeps the last scene loaded between calls.
+    Without `watertight`, Embree runs as Mitsuba's own default has it: up to a fifth faster, and
+    a rare ray slips between two triangles. It keeps the last scene loaded between calls.
     """
 
     max_bounces: int | None = None
@@ -33,6 +34,7 @@ class Technique:
     rr_depth: int = 5
     variant: str | None = None
     threads: int | None = None
+    watertight: bool = True
     _loaded: dict[Any, Loaded | ByChannel] = field(
         default_factory=dict, init=False, repr=False, compare=False
     )
@@ -44,6 +46,7 @@ class Technique:
         if self.integrator == "ptracer" and (self.filter, self.sampler) != ("box", "independent"):
             raise ArgumentError("ptracer takes only filter='box' and sampler='independent'")
         checks.integer("rr_depth", self.rr_depth, 1, 2**30)
+        checks.flag("watertight", self.watertight)
         if self.max_bounces is not None:
             checks.integer("max_bounces", self.max_bounces, 0, 2**30)
         if self.threads is not None:
@@ -79,6 +82,7 @@ class Technique:
                 sampler=self.sampler,
                 rr_depth=self.rr_depth,
                 integrator=self.integrator,
+                watertight=self.watertight,
             )
         return self._loaded[key]
 

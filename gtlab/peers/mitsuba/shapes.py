@@ -16,7 +16,7 @@ from gtlab.peers.mitsuba.runtime import SCALAR, modules
 from gtlab.peers.mitsuba.textures import load, plugin, product, texture
 from gtlab.scene.medium import Medium
 from gtlab.scene.round_shapes import Cylinder, Disc
-from gtlab.scene.shapes import Polygonal, Shape, Sphere
+from gtlab.scene.shapes import Polygonal, Quad, Shape, Sphere
 from gtlab.scene.texture import Texture
 
 CROWD = 16  # From this many, lamps of one look are sampled by power.
@@ -122,8 +122,32 @@ def _surface(group: list[Any], parts: dict[str, Any], placement: Placement) -> A
         return _sphere(group[0], parts, placement)
     if isinstance(group[0], Disc | Cylinder):
         return _round(group[0], parts, placement)
+    if _is_lamp(group[0]) and _is_rectangle(group[0]):
+        return _rectangle(group[0], parts, placement)
     uvs = np.concatenate([shape.triangles.uvs for shape in group]) if _has_uvs(group[0]) else None
     return _mesh(group, parts, placement, uvs)
+
+
+def _edges(quad: Quad) -> NDArray[np.float64]:
+    """Its `u` and `v` in the world, in the order whose cross product is its front."""
+    corner, *ends = (quad.to_world(np.add(quad.corner, edge)) for edge in (0, quad.u, quad.v))
+    return np.subtract(ends[::-1] if quad.is_mirrored else ends, corner)
+
+
+def _is_rectangle(shape: Shape) -> bool:
+    if not isinstance(shape, Quad):
+        return False
+    u, v = _edges(shape)
+    return bool(abs(u @ v) < 1e-6 * np.linalg.norm(np.cross(u, v)))
+
+
+def _rectangle(quad: Quad, parts: dict[str, Any], placement: Placement) -> Any:
+    """Mitsuba samples this lamp faster and more evenly than two triangles."""
+    u, v = _edges(quad) / 2
+    normal = np.cross(u, v)
+    linear = np.column_stack([u, v, normal / np.linalg.norm(normal) ** 0.5]) * placement.scale
+    to_world = placement.transform(linear, quad.to_world(quad.corner) + u + v)
+    return load({"type": "rectangle", "to_world": to_world, **parts})
 
 
 def _sphere(sphere: Sphere, parts: dict[str, Any], placement: Placement) -> Any:
