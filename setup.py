@@ -2,7 +2,7 @@
 
 EMBREE_ROOT names a folder that holds Embree's include/ and lib/. GTLAB_INSTRUCTION_SETS, a
 comma-separated list, leaves out the other sets for a quicker development build, and GTLAB_OPTIMISE
-replaces -O2.
+replaces -O3.
 """
 
 import os
@@ -28,7 +28,7 @@ if wanted := os.environ.get("GTLAB_INSTRUCTION_SETS"):
     INSTRUCTION_SETS = {name: INSTRUCTION_SETS[name] for name in wanted.split(",")}
 
 # The bits must not depend on what the optimiser chooses to fuse or reorder.
-FLAGS = [os.environ.get("GTLAB_OPTIMISE", "-O2"), "-std=c11"]
+FLAGS = [os.environ.get("GTLAB_OPTIMISE", "-O3"), "-std=c11"]
 FLAGS += ["-ffp-contract=off", "-fno-math-errno", "-fno-strict-aliasing"]
 FLAGS += ["-fvisibility=hidden", "-Wall", "-Wextra", "-Wshadow"]
 

@@ -102,6 +102,13 @@ class Scene:
     def gather_focal_points(
         self, points: _Records, steps: _Records, weights: NDArray[np.float32], moments: _Records, /
     ) -> None: ...
+    def sky_tiles(self) -> tuple[int, int, int]: ...
+    def adapt_sky(
+        self, normals: NDArray[np.float32], visible: NDArray[np.float32], totals: _Records, /
+    ) -> None: ...
+    def probe_sky(
+        self, guide: tuple[Any, Any], steps: _Records, key: int, rays: int, probes: _Records, /
+    ) -> None: ...
     def splat_particles(
         self,
         recipe: _Records,

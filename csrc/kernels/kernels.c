@@ -7,6 +7,7 @@
 #include "truth/guiding/emission_training.h"
 #include "truth/guiding/fitting.h"
 #include "truth/guiding/path_training.h"
+#include "truth/guiding/sky_training.h"
 #include "truth/inspection.h"
 #include "truth/integrators/splats.h"
 #include "truth/integrators/tiles.h"
@@ -53,6 +54,7 @@ const Kernels KERNELS_FOR(INSTRUCTION_SET) = {
     .train_paths = train_paths,
     .weigh_focal_points = weigh_focal_points,
     .gather_focal_point = gather_focal_point,
+    .probe_sky = probe_sky,
     .splat_particles = splat_particles,
     .train_emission = train_emission,
     .trace_photons = trace_photons,

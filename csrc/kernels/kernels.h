@@ -34,6 +34,7 @@ typedef struct {
                                float *gains);
     void (*gather_focal_point)(const FocalPoint *point, const TrainingStep *steps, int32_t count,
                                const float *weights, FocalMoments *moments);
+    void (*probe_sky)(const Sampling *sampling, const SkyProbing *work);
     Outcome (*splat_particles)(const Sampling *sampling, const Recipe *recipe,
                                const ParticleWork *work, Tally *splats, const int32_t *cancel);
     Outcome (*train_emission)(const Sampling *sampling, const Recipe *recipe,

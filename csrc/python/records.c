@@ -96,7 +96,7 @@ static const Field FIELDS[] = {
     F(Recipe, height, "i4"), F(Recipe, crop, "4i4"), F(Recipe, batch_size, "i4"),
     F(Recipe, max_bounces, "i4"), F(Recipe, estimator, "i4"), F(Recipe, sampler, "i4"),
     F(Recipe, filter, "i4"), F(Recipe, missing_bounces, "i4"),
-    F(Recipe, missing_only_in_mirrors, "i4"), F(Recipe, particles_a_sample, "i4"),
+    F(Recipe, missing_only_in_mirrors, "i4"), F(Recipe, particles_a_sample, "f4"),
     F(Recipe, caustics_only, "i4"), F(Recipe, particle_rates, "8f4"),
     F(Recipe, connections, "i4"), F(Recipe, connection_rates, "8f4"), F(Recipe, solves_chains, "i4"),
 
@@ -131,7 +131,11 @@ static const Field FIELDS[] = {
     F(FocalMoments, lengthwise, "(3,3)f4"),
 
     F(TrainingStep, origin, "3f4"), F(TrainingStep, direction, "3f4"), F(TrainingStep, acceptance_per_pdf, "f4"), F(TrainingStep, ratio_product, "f4"),
-    F(TrainingStep, light, "f4"), F(TrainingStep, parent, "i4"), F(TrainingStep, path, "i4"),
+    F(TrainingStep, light, "f4"), F(TrainingStep, parent, "i4"), F(TrainingStep, path, "i4"), F(TrainingStep, normal, "3f4"),
+
+    F(RegionSplit, axis, "i4"), F(RegionSplit, value, "f4"),
+
+    F(SkyProbe, region, "i4"), F(SkyProbe, row, "i4"), F(SkyProbe, column, "i4"), F(SkyProbe, is_open, "i4"),
 
     F(TrainingPath, light, "f4"), F(TrainingPath, rays, "i4"), F(TrainingPath, image, "3f4"),
     F(TrainingPath, blur, "f4"), F(TrainingPath, glare, "f4"),
@@ -265,7 +269,7 @@ PyObject *describe_constants(void) {
         NAMED(ENDLESS_DEPTH) NAMED(MAX_SET_SIZE) NAMED(INSPECT_MATERIAL) NAMED(INSPECT_ADJOINT)
         NAMED(INSPECT_LIGHT) NAMED(INSPECT_AUTO_LIGHT) NAMED(INSPECT_PHASE) NAMED(INSPECT_SAMPLER)
         NAMED(MOST_FOCAL_POINTS) NAMED(BRANCHING_DEPTH) NAMED(BLOCK_SIDE) NAMED(BATCH_GROUPS)
-        NAMED(MAX_CUSTOM_PARAMETERS) NAMED(COAT_CROSSING_NODES)
+        NAMED(MOST_REGIONS) NAMED(SPLIT_BY_NORMAL) NAMED(MAX_CUSTOM_PARAMETERS) NAMED(COAT_CROSSING_NODES)
         NAMED(FULL_LIMB) NAMED(MAX_PARAMETERS) NAMED(COAT_TABLE_SIZE) NAMED(LOSS_TABLE_SIDE)
         NAMED(SHEEN_TABLE_SIDE) NAMED(WRAP_REPEAT) NAMED(WRAP_CLAMP) NAMED(WRAP_MIRROR)
         NAMED(WRAP_ZERO)

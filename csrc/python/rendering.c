@@ -90,18 +90,19 @@ static bool view_emission_guide(const Sampling *sampling, PyObject *const arrays
     return sound || refuse("the guide");
 }
 
-/* From the focal points, the photons and nodes of the caustic guide, and perhaps the chains and the
-   emission guide of connections. */
+/* From the focal points, the photons and nodes of the caustic guide, and perhaps the chains, the
+   light guide, and the emission guide of connections. */
 static bool view_path_guide(const Sampling *sampling, PyObject *tuple, PathGuide *guide) {
-    PyObject *arrays[4] = {NULL}, *emission[3] = {NULL};
+    PyObject *arrays[4] = {NULL}, *lights[2] = {NULL}, *emission[3] = {NULL};
     Records list;
-    if (!PyArg_ParseTuple(tuple, "OOO|O(OOO)", &arrays[0], &arrays[1], &arrays[2], &arrays[3],
-                          &emission[0], &emission[1], &emission[2]))
+    if (!PyArg_ParseTuple(tuple, "OOO|O(OO)(OOO)", &arrays[0], &arrays[1], &arrays[2], &arrays[3],
+                          &lights[0], &lights[1], &emission[0], &emission[1], &emission[2]))
         return false;
     if (!VIEW(arrays[0], "guide", FocalPoint, ANY_COUNT, READ, &list)) return false;
     *guide = (PathGuide){list.data, .count = (int32_t)list.count};
     if (!view_photon_map(arrays[1], arrays[2], &guide->caustics) ||
         !view_chains(arrays[3], &guide->chains) ||
+        (lights[0] && !view_light_guide(sampling, lights, &guide->lights)) ||
         (emission[0] && !view_emission_guide(sampling, emission, &guide->connections)))
         return false;
     bool sound = list.count <= MOST_FOCAL_POINTS;

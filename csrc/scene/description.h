@@ -45,6 +45,7 @@ typedef struct {
     X(THIN)           /* Its material is a wall that transmits light. */                           \
     X(ABSENT)         /* It has no material, or none for this ray. */                              \
     X(TOUCHES)        /* Set by the core: see contacts/contacts.h. */                              \
+    X(PLAIN)          /* Set by the core: see shading/plain_faces.h. */                            \
     X(BACK)           /* Never set on a shape: a hit that met the back carries it. */
 
 #define X(name) SHAPE_BIT_##name,

@@ -39,6 +39,8 @@ static inline SkyPlace sky_place(const Environment *sky, Vec3 direction, Real *s
 
 static inline SkyCell sky_cell(const Scene *scene, Int column, Int row) {
     const Environment *sky = &scene->description.world.environment;
+    const Rgb one = grey(real(1));
+    if (sky->texels < 0) return (SkyCell){{{one, one}, {one, one}}};
     const float *texels = floats_of(&scene->description, sky->texels);
     int stride = 3 * (sky->width + 2);
     const void *rows[LANES];

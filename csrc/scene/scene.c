@@ -4,6 +4,7 @@
 
 #include "math/constants.h"
 #include "scene/geometry/trace_limits.h"
+#include "scene/shading/material_kinds.h"
 
 /* A box that is flat, or whose opposite faces are not parallel, is just its faces. */
 static bool is_solid_box(const Description *d, const Shape *shape) {
@@ -115,18 +116,40 @@ static bool describe_rounds(Scene *scene) {
     return true;
 }
 
+static bool is_plain(const Description *d, const Shape *shape) {
+    const Material *m = &d->materials[shape->material];
+    return shape->face_count > 0 && shape->mapping == MAPPING_PLANAR && shape->colors < 0 &&
+           shape->uvs[1] < 0 && !(shape->flags & (SHAPE_NEEDS_TANGENT | SHAPE_TRANSLUCENT)) &&
+           m->kind != MATERIAL_mix && m->normal_texture < 0 && m->bump_texture < 0 &&
+           m->opacity_texture < 0 && m->opacity_color_texture < 0 && !m->flips_hidden_normals &&
+           !m->shadows_bumps;
+}
+
 static bool mark_shapes(Scene *scene) {
     Description *d = &scene->description;
     Shape *shapes = calloc((size_t)d->shape_count + 1, sizeof(Shape));
-    for (int32_t i = 0; shapes && i < d->shape_count; i++)
+    for (int32_t i = 0; shapes && i < d->shape_count; i++) {
         shapes[i] = d->shapes[i];
+        shapes[i].flags =
+            (shapes[i].flags & ~SHAPE_PLAIN) | (is_plain(d, &shapes[i]) ? SHAPE_PLAIN : 0);
+    }
     d->shapes = shapes;
     return shapes && find_contacts(&scene->contacts, d, shapes);
+}
+
+/* An even sky gets cells too, so that a guide can sample it. */
+static void divide_even_sky(Environment *sky) {
+    const float identity[9] = {1, 0, 0, 0, 1, 0, 0, 0, 1};
+    if (sky->texels >= 0) return;
+    sky->width = 32, sky->height = 15, sky->nearest = false;
+    for (int i = 0; i < 9; i++)
+        sky->rotation[i] = identity[i];
 }
 
 Status scene_build(Scene *scene, const Description *given) {
     *scene = (Scene){.description = *given};
     const Description *d = &scene->description;
+    divide_even_sky(&scene->description.world.environment);
     if (!mark_shapes(scene)) return STATUS_OUT_OF_MEMORY;
     for (int32_t i = 0; i < d->medium_count; i++) {
         scene->has_media |= d->media[i].present != 0;

@@ -68,11 +68,11 @@ static void inspect_light(const Sampling *sampling, int kind, bool as_auto, cons
     const Scene *scene = sampling->scene;
     PackedContext context = integer(as_auto ? CONTEXT_ALL_AROUND : CONTEXT_NONE);
     LightDraw draw = {choose_light(&sampling->lists[kind], q->given, context, q->bits.x), q->bits,
-                      as_auto};
+                      sky_choice(sampling, as_auto, NULL, context)};
     LightSample light = sample_light(sampling, kind, &draw, q->given);
     a->direction = light.direction, a->sampled_pdf = masked(~light.is_delta, light.pdf);
     a->weight = masked3(is_nonzero(light.radiance), scale(light.radiance, 1 / light.pdf));
-    if (kind == LIGHT_sky) a->value = sky_radiance(sampling, q->direction, as_auto, &a->pdf);
+    if (kind == LIGHT_sky) a->value = sky_radiance(sampling, q->direction, &draw.sky, &a->pdf);
     for (int32_t i = 0; kind == LIGHT_sun && i < scene->description.sun_count; i++) {
         Mask inside = within_sun(&scene->description.suns[i], q->direction);
         a->value = add(a->value, masked3(inside, vec3(scene->description.suns[i].color)));

@@ -16,8 +16,8 @@ typedef struct {
     /* Next event estimation: each vertex takes one sample of every kind that is set here. */
     bool samples_light[LIGHT_KIND_COUNT];
     MisHeuristic heuristic;
-    bool uses_light_tree;   /* Or else lights are chosen by power. */
-    bool compensates_sky;   /* See `build_sky` in sampling/tables.c. */
+    bool uses_normals;      /* For the light tree and the sky. Or else lights go by power. */
+    bool compensates_sky;   /* See sampling/sky_tables.c. */
     bool boosts_roulette;   /* See `rr_boost_after` in roulette.h. */
     bool samples_uniformly; /* Directions, in place of the BSDF's and the phase function's. */
     /* Whether the ray after the last non-delta bounce can still find light that counts. */
@@ -52,9 +52,9 @@ static inline Strategy strategy_of(const Recipe *recipe, const Sampling *samplin
     case ESTIMATOR_AUTO:
     case ESTIMATOR_BIDIRECTIONAL:
         samples_lights = true, strategy.heuristic = MIS_POWER;
-        strategy.uses_light_tree = sampling->lists[LIGHT_polygon].tree.nodes ||
-                                   sampling->lists[LIGHT_sphere].tree.nodes ||
-                                   sampling->lists[LIGHT_point].tree.nodes;
+        strategy.uses_normals =
+            sampling->lists[LIGHT_sky].count || sampling->lists[LIGHT_polygon].tree.nodes ||
+            sampling->lists[LIGHT_sphere].tree.nodes || sampling->lists[LIGHT_point].tree.nodes;
         strategy.compensates_sky = strategy.boosts_roulette = true;
         break;
     case ESTIMATOR_MIS:

@@ -41,6 +41,7 @@ typedef struct {
     Sampler sampler;
     Strategy strategy;
     Chains chains;
+    LightGuide lights;
     Interiors interiors;
     Queue rays, vertices[VERTEX_QUEUES];
     char *shelf; /* Full packets, for which `rays` has no room. */

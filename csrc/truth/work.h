@@ -1,6 +1,8 @@
 /* What Python asks of the estimators, and what it gets back. The caller owns all memory. */
 #pragma once
 
+#include <math.h>
+
 #include "film/sums.h"
 #include "math/status.h"
 #include "scene/camera.h"
@@ -78,7 +80,7 @@ typedef struct {
     /* Light that needs this many bounces, the first of them non-delta, is out of reach; or 0. */
     int32_t missing_bounces;
     int32_t missing_only_in_mirrors; /* Only where the camera's first bounce was delta. */
-    int32_t particles_a_sample;      /* For each camera sample of the whole image. */
+    float particles_a_sample;        /* For each camera sample of the whole image: a power of 2. */
     int32_t caustics_only;           /* 0, CAUSTICS_ONLY or CAUSTICS_UNTIL_THEY_LAND. */
     int32_t catches_photons;         /* See sensors/catching.h. */
     /* For each kind of light, the particles that one camera sample gets for a unit of its power;
@@ -90,9 +92,17 @@ typedef struct {
     FilterTable table;         /* Of FILTER_TABLE; or zeros. */
 } Recipe;
 
+static inline double samples_per_batch(const Recipe *recipe) {
+    return (double)recipe->width * recipe->height * recipe->batch_size;
+}
+
 static inline int64_t particles_per_batch(const Recipe *recipe) {
-    return (int64_t)recipe->width * recipe->height * recipe->batch_size *
-           recipe->particles_a_sample;
+    return (int64_t)ceil(samples_per_batch(recipe) * recipe->particles_a_sample);
+}
+
+/* `particles_a_sample`, as that has rounded it. */
+static inline float particle_ratio(const Recipe *recipe) {
+    return (float)((double)particles_per_batch(recipe) / samples_per_batch(recipe));
 }
 
 typedef struct {

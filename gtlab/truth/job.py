@@ -1,6 +1,7 @@
 """A recipe made ready to run: the pure functions from a piece of work to sums."""
 
 import copy
+import math
 import threading
 import weakref
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from gtlab.scene.scene import Scene
 from gtlab.truth import reach
 from gtlab.truth.audit.parts import audited_parts
 from gtlab.truth.audit.plan import Plan
+from gtlab.truth.guiding.regions import NO_LIGHT_GUIDE, LightGuide
 from gtlab.truth.parts import tables_of
 from gtlab.truth.planning import plan_of
 from gtlab.truth.precision import require_precision, require_resolution
@@ -49,10 +51,12 @@ class PathGuiding(NamedTuple):
     ----------
     points : the core's `FocalPoint` records
     doublings : a coarse image of how often a pixel's samples in a batch are doubled, or halved
+    lights : where each region's light samples of the sky go
     """
 
     points: NDArray[Any]
     doublings: NDArray[np.int8] | None
+    lights: LightGuide = NO_LIGHT_GUIDE
 
 
 UNGUIDED = PathGuiding(np.zeros(0, _core.DTYPES["FocalPoint"]), None)
@@ -202,7 +206,7 @@ class Job:
     @property
     def particles_per_batch(self) -> int:
         """In proportion to the whole image, so that a crop changes no pixel."""
-        return self.recipe.size[0] * self.recipe.size[1] * self.recipe.batch * self.plan.particles
+        return math.ceil(math.prod(self.recipe.size) * self.recipe.batch * self.plan.particles)
 
     def samples_of(self, pixels: Rectangle) -> NDArray[np.int32] | None:
         """How many each pixel of a part of the image gets in a batch, if not all the same."""
@@ -256,7 +260,7 @@ class Job:
         If there is a guide, `splats` is from `splats_on`, with all particles of these batches.
         """
         sums, record = self.empty_sums(tile), self.record.copy()
-        guide = self.plan.path_guide(self.scene, self.guiding.points)
+        guide = self.plan.path_guide(self.scene, self.guiding.points, self.guiding.lights)
 
         def add(part: Rectangle, film: NDArray[Any] | None, out: tuple[Any, Any, Any, Any]) -> None:
             record["crop"] = part

@@ -36,7 +36,7 @@ _EASY = 4  # A sample's relative variance, up to which paths alone do well.
 _WORTHWHILE, _WORTHWHILE_IF_CLEARING = 8, np.array([1.5, 0.2])
 _WORTHWHILE_IF_HIDDEN = 2
 _FEW_CELLS, _MANY_CELLS = 0.05, 0.15
-_PARTICLE_COUNTS = (1, 2, 4)
+_PARTICLE_COUNTS, _CONNECTION_COUNTS = (1 / 8, 1 / 4, 1 / 2, 1, 2, 4), (1, 2, 4)
 # In camera paths: a particle, each route of one, a target's particle; and, for a whole image, the
 # caustic guide and the routes of lights.
 _PARTICLE_COST, _ROUTE_COST, _CONNECTION_COST, _CAUSTIC_COST, _SOLVING_COST = (
@@ -231,7 +231,7 @@ class _Planner:
         forecast, guide = self.forecast, self.forecast.evidence.emission[0]
         rates = forecast.learn(guide)
         plans = [
-            replace(plain, connections=Connections(guide, n, n * rates)) for n in _PARTICLE_COUNTS
+            replace(plain, connections=Connections(guide, n, n * rates)) for n in _CONNECTION_COUNTS
         ]
         joined = forecast.views(plans[0])[1] > 0
         if not joined.any():

@@ -89,7 +89,7 @@ def _run(request: Request, checkpoint: Checkpoint | InMemory) -> Estimate:
     accepted = request.accept_missing or bool(request.resume and request.resume.lower_bound.any())
     with closing(Progress(request.progress)) as bar:
         pool = executors.make_pool(request.executor, request.threads, scene, stop)
-        with closing(pool):
+        with closing(pool), threads.at_most(pool.slots if pool.shares_memory else None):
             batch = recipe.batch if earlier or request.batch else None
             pilots = partial(Pilots, scene=scene, recipe=recipe, seed=first.seed, batch=batch)
             bar.title = "pilot"

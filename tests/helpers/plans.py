@@ -23,6 +23,7 @@ def planned(
     solves=None,
     guiding=job.UNGUIDED,
     size=(24, 16),
+    particles=2,
     **settings,
 ):
     """`rate` and `joining` are those of particles and connections, and `solves` says where."""
@@ -40,7 +41,7 @@ def planned(
         guide = evidence.emission[0]
         return Plan(
             guide if rate else None,
-            2 if rate else 1,
+            particles if rate else 1,
             np.full(8, 10.0 * rate),
             evidence.camera_routes if routes else NO_ROUTES,
             Connections(guide, 2, np.full(8, 10.0 * joining)) if joining else None,

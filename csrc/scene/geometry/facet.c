@@ -2,21 +2,6 @@
 
 #include "math/constants.h"
 
-static Double3 vertex_of(const Description *d, const Shape *shape, uint32_t vertex) {
-    Double3 point = d3(floats_of(d, shape->vertices) + 3 * (size_t)vertex);
-    if (shape->residuals >= 0)
-        point = d3_add(point, d3(floats_of(d, shape->residuals) + 3 * (size_t)vertex));
-    if (shape->prototype < 0) return point;
-    return d3_add(d3_transform(shape->linear, point), d3(shape->position));
-}
-
-Span span_of(const Description *d, const Shape *shape, int32_t face) {
-    const uint32_t *corners = corners_of(d, shape, face);
-    Double3 corner = vertex_of(d, shape, corners[0]);
-    return (Span){corner, d3_sub(vertex_of(d, shape, corners[1]), corner),
-                  d3_sub(vertex_of(d, shape, corners[2]), corner)};
-}
-
 Double3 round_extent(const Description *d, const Shape *shape) {
     if (shape->flags & SHAPE_DISC) {
         Span s = span_of(d, shape, 0);

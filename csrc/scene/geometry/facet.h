@@ -53,7 +53,23 @@ static inline Double3 centre_near(const Facet *curved, Double3 point) {
 /* How far a disc or a cylinder reaches from its centre along x, y and z. */
 Double3 round_extent(const Description *description, const Shape *shape);
 
-Span span_of(const Description *description, const Shape *shape, int32_t face);
+static inline __attribute__((always_inline)) Double3 vertex_of(const Description *d,
+                                                               const Shape *shape,
+                                                               uint32_t vertex) {
+    Double3 point = d3(floats_of(d, shape->vertices) + 3 * (size_t)vertex);
+    if (shape->residuals >= 0)
+        point = d3_add(point, d3(floats_of(d, shape->residuals) + 3 * (size_t)vertex));
+    if (shape->prototype < 0) return point;
+    return d3_add(d3_transform(shape->linear, point), d3(shape->position));
+}
+
+static inline __attribute__((always_inline)) Span span_of(const Description *d, const Shape *shape,
+                                                          int32_t face) {
+    const uint32_t *corners = corners_of(d, shape, face);
+    Double3 corner = vertex_of(d, shape, corners[0]);
+    return (Span){corner, d3_sub(vertex_of(d, shape, corners[1]), corner),
+                  d3_sub(vertex_of(d, shape, corners[2]), corner)};
+}
 
 void facet_of(const Description *description, int32_t shape, int32_t face, Facet *facet);
 

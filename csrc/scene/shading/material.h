@@ -4,6 +4,7 @@
 #include "scene/shading/components.h"
 #include "scene/shading/material_kinds.h"
 #include "scene/shading/normal_rules.h"
+#include "scene/shading/plain_faces.h"
 
 #include "scene/materials/conductor.h"
 #include "scene/materials/custom.h"
@@ -79,20 +80,39 @@ typedef struct {
 
 static inline void add_details(const Scene *scene, const SurfacePoint *surface, Mask detailed,
                                Mask turned, Shading *shading) {
-    const void *rows[LANES];
-    FOR_LANES (lane)
-        rows[lane] = &shading->details[__builtin_ctz(mask_bits(detailed))];
-    FOR_ACTIVE (lane, detailed) {
-        FacePoint point = face_point_of(surface, lane, surface->material[lane]);
-        point.is_turned = turned[lane];
-        detail_at(&scene->description, &point, &shading->details[lane]);
-        shading->material.rows[lane] = rows[lane] = &shading->details[lane];
+    const Description *d = &scene->description;
+    Mask plain = detailed & has(surface->flags, SHAPE_PLAIN), rest = detailed & ~plain;
+    DetailLanes detail = {surface->normal, .opacity = real(1)};
+    if (any(plain)) {
+        Vec2 uv;
+        detail.normal =
+            select3(plain, interpolate_plain_faces(d, surface, plain, &uv), detail.normal);
+        FOR_ACTIVE (lane, plain) {
+            const Material *material = &d->materials[surface->material[lane]];
+            if (!material->textured_count) continue;
+            Coordinates own = {{{uv.x[lane], uv.y[lane]}}};
+            textured_parameters(d, material, &own, shading->details[lane].parameters);
+            shading->material.rows[lane] = &shading->details[lane];
+        }
     }
-    DetailLanes detail;
-    load_rows(rows, MAX_PARAMETERS, &detail);
-    shading->frame = frame_with_tangent(select3(detailed, detail.normal, surface->normal),
-                                        masked3(detailed, detail.tangent));
-    shading->opacity = select_real(detailed, detail.opacity, real(1));
+    if (any(rest)) {
+        const void *rows[LANES];
+        FOR_LANES (lane)
+            rows[lane] = &shading->details[__builtin_ctz(mask_bits(rest))];
+        FOR_ACTIVE (lane, rest) {
+            FacePoint point = face_point_of(surface, lane, surface->material[lane]);
+            point.is_turned = turned[lane];
+            detail_at(d, &point, &shading->details[lane]);
+            shading->material.rows[lane] = rows[lane] = &shading->details[lane];
+        }
+        DetailLanes own;
+        load_rows(rows, MAX_PARAMETERS, &own);
+        detail.normal = select3(rest, own.normal, detail.normal);
+        detail.tangent = masked3(rest, own.tangent);
+        detail.opacity = select_real(rest, own.opacity, real(1));
+    }
+    shading->frame = frame_with_tangent(detail.normal, detail.tangent);
+    shading->opacity = detail.opacity;
 }
 
 /* Whether a kind's value is an estimate, which needs a `seed`. */

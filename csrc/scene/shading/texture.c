@@ -7,7 +7,10 @@ static inline size_t wrap(int64_t texel, int64_t size, int32_t mode) {
     if (texel >= 0 && texel < size) return (size_t)texel;
     if (mode == WRAP_CLAMP) return texel < 0 ? 0 : (size_t)size - 1;
     int64_t period = mode == WRAP_MIRROR ? 2 * size : size;
-    texel = (texel % period + period) % period;
+    /* Far quicker than a remainder, and off by at most one period. */
+    texel -= (int64_t)((double)texel / (double)period) * period;
+    texel += texel < 0 ? period : 0;
+    texel += texel < 0 ? period : texel >= period ? -period : 0;
     return (size_t)(texel < size ? texel : period - 1 - texel);
 }
 
@@ -23,9 +26,9 @@ static inline Taps taps_of(const Texture *texture, size_t axis, const float uv[2
     double x = ((double)row[0] * uv[0] + (double)row[1] * uv[1] + row[2]) * (double)size;
     x = fabs(x) < 0x1p52 ? x - (texture->nearest ? 0 : 0.5) : 0;
     int64_t below = (int64_t)x - ((double)(int64_t)x > x);
-    return (Taps){wrap(below, size, texture->wrap[axis]),
-                  wrap(below + 1, size, texture->wrap[axis]),
-                  texture->nearest ? 0 : (float)(x - (double)below)};
+    size_t first = wrap(below, size, texture->wrap[axis]);
+    if (texture->nearest) return (Taps){first, first, 0};
+    return (Taps){first, wrap(below + 1, size, texture->wrap[axis]), (float)(x - (double)below)};
 }
 
 static float blend(float a, float b, float weight) {
@@ -42,28 +45,30 @@ static inline float value_at(const Description *d, const Texture *texture, size_
     return floats_of(d, texture->table)[code];
 }
 
-void look_up(const Description *d, int32_t index, const Coordinates *uv, float rgb[3]) {
+typedef float Texel __attribute__((vector_size(16)));
+
+static inline Texel texel_at(const Description *d, const Texture *texture, size_t x, size_t y) {
+    size_t first = (y * (size_t)texture->width + x) * (size_t)texture->stride;
+    return (Texel){value_at(d, texture, first + (size_t)texture->channels[0]),
+                   value_at(d, texture, first + (size_t)texture->channels[1]),
+                   value_at(d, texture, first + (size_t)texture->channels[2]), 0};
+}
+
+static inline Texel blend_in_row(const Description *d, const Texture *texture, Taps x, size_t y) {
+    Texel left = texel_at(d, texture, x.first, y);
+    return left + x.weight * (texel_at(d, texture, x.second, y) - left);
+}
+
+__attribute__((flatten)) void look_up(const Description *d, int32_t index, const Coordinates *uv,
+                                      float rgb[3]) {
     const Texture *texture = &d->textures[index];
     Taps x = taps_of(texture, 0, uv->sets[texture->uv_set]);
     Taps y = taps_of(texture, 1, uv->sets[texture->uv_set]);
-    size_t stride = (size_t)texture->stride, row = stride * (size_t)texture->width;
-    size_t upper = y.first * row, lower = y.second * row;
-    float blended[3];
-    for (size_t c = 0; c < 3; c++) {
-        if (c && texture->channels[c] == texture->channels[c - 1]) { /* A grey texture. */
-            blended[c] = blended[c - 1];
-            continue;
-        }
-        size_t left = x.first * stride + (size_t)texture->channels[c];
-        size_t right = x.second * stride + (size_t)texture->channels[c];
-        float top = blend(value_at(d, texture, upper + left), value_at(d, texture, upper + right),
-                          x.weight);
-        float bottom = blend(value_at(d, texture, lower + left),
-                             value_at(d, texture, lower + right), x.weight);
-        blended[c] = blend(top, bottom, y.weight);
-    }
+    Texel value = texture->nearest ? texel_at(d, texture, x.first, y.first)
+                                   : blend_in_row(d, texture, x, y.first);
+    if (!texture->nearest) value += y.weight * (blend_in_row(d, texture, x, y.second) - value);
     for (size_t c = 0; c < 3; c++)
-        rgb[c] = texture->scale[c] * blended[c];
+        rgb[c] = texture->scale[c] * value[c];
 }
 
 void look_up_slopes(const Description *d, int32_t index, const Coordinates *uv, double slopes[2]) {
@@ -84,15 +89,15 @@ void look_up_slopes(const Description *d, int32_t index, const Coordinates *uv, 
                                             down * texture->height * texture->transform[3 + axis]);
 }
 
-void textured_parameters(const Description *d, const Material *material, const Coordinates *uv,
-                         float parameters[MAX_PARAMETERS]) {
+__attribute__((flatten)) void textured_parameters(const Description *d, const Material *material,
+                                                  const Coordinates *uv,
+                                                  float parameters[MAX_PARAMETERS]) {
     int32_t fetched = -1;
     float rgb[3] = {0};
-    for (int i = 0; i < MAX_PARAMETERS; i++)
-        parameters[i] = material->parameters[i];
+    memcpy(parameters, material->parameters, sizeof material->parameters);
     for (int i = 0; i < material->textured_count; i++) {
         if (material->textures[i] < 0) continue;
         if (material->textures[i] != fetched) look_up(d, fetched = material->textures[i], uv, rgb);
-        parameters[i] *= rgb[material->channels[i]];
+        parameters[i] = material->parameters[i] * rgb[material->channels[i]];
     }
 }

@@ -35,6 +35,7 @@ static void record_step(PathTracer *tracer, PathRay *ray, Real pdf_bsdf, Real sa
                         Mask active) {
     PathTraining *training = training_of(tracer);
     Real per_pdf = acceptance_per_pdf(pdf_bsdf);
+    Vec3 normal = context_normal(ray->context);
     FOR_ACTIVE (lane, active) {
         if (training->step_count == training->capacity) return;
         int32_t last = ray->path.sink_index[lane];
@@ -46,6 +47,7 @@ static void record_step(PathTracer *tracer, PathRay *ray, Real pdf_bsdf, Real sa
                                .path = training->steps[last].path};
         store_lane(ray->origin, lane, step->origin);
         store_lane(ray->direction, lane, step->direction);
+        store_lane(normal, lane, step->normal);
         ray->path.sink_index[lane] = training->step_count++;
     }
 }

@@ -33,10 +33,29 @@ typedef struct {
     int32_t root_count, cell_count;
 } EmissionGuide;
 
+#define MOST_REGIONS 512
+
+enum { SPLIT_BY_NORMAL = 4 };
+
+/* A node of a tree that sorts vertices into regions. Those of at least `value` go second. */
+typedef struct {
+    int32_t axis; /* 0, 1 or 2, of the position; or of the normal, with SPLIT_BY_NORMAL. */
+    float value;
+} RegionSplit;
+
+/* What light samples are drawn from, in each region of the scene. It may be empty. */
+typedef struct {
+    const RegionSplit *splits; /* The root is number 1, and node n has children 2n and 2n + 1. */
+    int32_t region_count;      /* A power of 2, and as many as `splits`. */
+    /* Totals over the sky's tiles: for a vertex of no region, and then for each region. */
+    const uint32_t *sky;
+} LightGuide;
+
 typedef struct {
     const FocalPoint *points;
     int32_t count;
-    float probability;  /* Of them all: at most 1. */
+    float probability; /* Of them all: at most 1. */
+    LightGuide lights;
     PhotonMap caustics; /* See caustic_guide.h. It may be empty. */
     Chains chains;
     EmissionGuide connections; /* Where their particles start, if there are any. */
@@ -55,7 +74,21 @@ typedef struct {
     float ratio_product; /* Of `guide_sample_ratio` over it and its ancestors. */
     float light;         /* R + G + B that was found after it, and before any next step. */
     int32_t parent, path;
+    float normal[3]; /* As `context_normal` gives it. */
 } TrainingStep;
+
+/* A light sample of the sky: its region and tile, and whether it got out. */
+typedef struct {
+    int32_t region, row, column, is_open;
+} SkyProbe;
+
+typedef struct {
+    LightGuide guide;
+    const TrainingStep *steps;
+    int32_t step_count, rays_a_step;
+    uint32_t key;
+    SkyProbe *probes;
+} SkyProbing;
 
 /* A camera path of a training pass, with all its branches. */
 typedef struct {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "truth/guiding/guide.h"
+#include "truth/guiding/regions.h"
 #include "truth/integrators/grid_steps.h"
 #include "truth/integrators/mis.h"
 #include "truth/integrators/sharing.h"
@@ -11,6 +12,15 @@
 #include "truth/sampling/bsdf.h"
 #include "truth/sampling/lights.h"
 #include "truth/wavefront.h"
+
+/* A guide has an even sky sampled too. */
+INLINE bool samples_lights_of(const Wavefront *front, int kind) {
+    return front->strategy.samples_light[kind] || (kind == LIGHT_sky && front->lights.sky);
+}
+
+INLINE SkyChoice sky_choice_at(const Wavefront *front, PackedContext context) {
+    return sky_choice(front->sampling, front->strategy.compensates_sky, &front->lights, context);
+}
 
 /* ---- Found by the path's own ray ---- */
 
@@ -41,7 +51,7 @@ static inline Rgb light_from_hit(const Wavefront *front, const PathRay *from, co
     if (!sampled || !any(shared)) return radiance;
     Real pdf_light =
         light_pdf_of_hit(front->sampling, ray, hit, surface->normal, from->context, shared);
-    return scale(radiance, mis_weight_bsdf(strategy, pdf_light, from->pdf, non_delta));
+    return scale(radiance, mis_weight_bsdf(strategy->heuristic, pdf_light, from->pdf, non_delta));
 }
 
 enum { ALL_SOURCES = -1 };
@@ -55,10 +65,11 @@ static inline Rgb light_from_afar(const Wavefront *front, const PathRay *ray, in
     Rgb radiance = grey(real(0));
     if (d->world.environment.present && (only == ALL_SOURCES || only == sky_source(d))) {
         Real pdf_light;
-        radiance =
-            sky_radiance(front->sampling, ray->direction, strategy->compensates_sky, &pdf_light);
-        if (strategy->samples_light[LIGHT_sky])
-            radiance = scale(radiance, mis_weight_bsdf(strategy, pdf_light, ray->pdf, non_delta));
+        SkyChoice choice = sky_choice_at(front, ray->context);
+        radiance = sky_radiance(front->sampling, ray->direction, &choice, &pdf_light);
+        if (samples_lights_of(front, LIGHT_sky))
+            radiance = scale(radiance, mis_weight_bsdf(heuristic_for(strategy, LIGHT_sky),
+                                                       pdf_light, ray->pdf, non_delta));
         if (strategy->has_lineage)
             radiance =
                 scale(radiance, share_of_found(front, *ray, light_number(LIGHT_sky, integer(0)),
@@ -71,7 +82,8 @@ static inline Rgb light_from_afar(const Wavefront *front, const PathRay *ray, in
         if (!any(inside)) continue;
         Real weight = real(1);
         if (strategy->samples_light[LIGHT_sun])
-            weight = mis_weight_bsdf(strategy, sun_pdf(front->sampling, i), ray->pdf, non_delta);
+            weight = mis_weight_bsdf(strategy->heuristic, sun_pdf(front->sampling, i), ray->pdf,
+                                     non_delta);
         if (strategy->has_lineage)
             weight *= share_of_found(front, *ray, light_number(LIGHT_sun, integer(i)), real(FAR),
                                      inside & active);
@@ -85,16 +97,19 @@ static inline Rgb light_from_afar(const Wavefront *front, const PathRay *ray, in
 INLINE LightDraw draw_light(const Wavefront *front, int kind, Stream at, Vec3 from,
                             PackedContext context) {
     Bits2 bits = draw_bits(front->sampler, at);
-    return (LightDraw){choose_light(&front->sampling->lists[kind], from, context, bits.x), bits,
-                       front->strategy.compensates_sky};
+    if (kind == LIGHT_sky) return (LightDraw){.bits = bits, .sky = sky_choice_at(front, context)};
+    return (LightDraw){choose_light(&front->sampling->lists[kind], from, context, bits.x),
+                       .bits = bits};
 }
 
 /* mis_weight × f × radiance × transmittance / pdf_light, where `f` includes the cosine.
    No ray can hit a delta light, so its sample keeps all the light. */
-INLINE Rgb shadowed_light(Wavefront *front, const PathState *path, const LightSample *light,
-                          const Ray *ray, Int place, Rgb f, Real pdf_rays, Mask active) {
-    Real mis_weight = select_real(light->is_delta, real(1),
-                                  mis_weight_light(&front->strategy, light->pdf, pdf_rays));
+INLINE Rgb shadowed_light(Wavefront *front, const PathState *path, int kind,
+                          const LightSample *light, const Ray *ray, Int place, Rgb f, Real pdf_rays,
+                          Mask active) {
+    Real mis_weight =
+        select_real(light->is_delta, real(1),
+                    mis_weight_light(heuristic_for(&front->strategy, kind), light->pdf, pdf_rays));
     Rgb unshadowed = scale(mul(f, light->radiance), mis_weight / light->pdf);
     active &= is_nonzero(light->radiance) & is_nonzero(f);
     if (!any(active)) return grey(real(0));
@@ -128,7 +143,7 @@ INLINE Rgb sample_lights_at_vertex(Wavefront *front, PathVertex *vertex, const B
     Rgb sum = grey(real(0));
     Vec3 from = spawn_origin(&vertex->surface, mask_of(false));
     for (int kind = 0; kind < LIGHT_KIND_COUNT; kind++) {
-        if (!front->strategy.samples_light[kind]) continue;
+        if (!samples_lights_of(front, kind)) continue;
         Stream at = reserve(&vertex->path.stream);
         if (!any(bsdf->non_delta > 0)) continue;
         LightDraw draw = draw_light(front, kind, at, from, context);
@@ -147,7 +162,7 @@ INLINE Rgb sample_lights_at_vertex(Wavefront *front, PathVertex *vertex, const B
             across = dot(light.direction, vertex->surface.normal) < 0;
             start_across(&vertex->surface, across, &ray);
         }
-        Rgb found = shadowed_light(front, &vertex->path, &light, &ray,
+        Rgb found = shadowed_light(front, &vertex->path, kind, &light, &ray,
                                    place_leaving(vertex, across), f, pdf_rays, bsdf->non_delta > 0);
         if (has_lineage && front->sorting)
             found = sort_light_sample(front, &vertex->path, bsdf, kind, draw.choice.index,
@@ -171,7 +186,7 @@ static inline Rgb sample_lights_in_medium(Wavefront *front, const Medium *medium
     Vec3 start = madd3(ray->direction, segment.enter, ray->origin);
     Rgb sum = grey(real(0));
     for (int kind = 0; kind < LIGHT_KIND_COUNT; kind++) {
-        if (!front->strategy.samples_light[kind]) continue;
+        if (!samples_lights_of(front, kind)) continue;
         Stream for_light = reserve(&ray->path.stream), for_distance = reserve(&ray->path.stream);
         if (!any(active)) continue;
         LightDraw draw = draw_light(front, kind, for_light, start, integer(CONTEXT_NONE));
@@ -192,8 +207,8 @@ static inline Rgb sample_lights_in_medium(Wavefront *front, const Medium *medium
                       share_of_sample(front, &ray->path, from, least_peak(phase), false,
                                       light_number(kind, draw.choice.index), &shadow,
                                       integer(CONTEXT_NONE), active & is_nonzero(light.radiance)));
-        Rgb found = shadowed_light(front, &ray->path, &light, &shadow, ray->path.place, scattered,
-                                   phase, active & (point.pdf > 0));
+        Rgb found = shadowed_light(front, &ray->path, kind, &light, &shadow, ray->path.place,
+                                   scattered, phase, active & (point.pdf > 0));
         if (front->sorting)
             found = sort_light_sample(front, &ray->path, NULL, kind, draw.choice.index,
                                       light.direction, found);

@@ -305,7 +305,8 @@ INLINE void scatter_paths_of_kind(Wavefront *front, int kind, bool has_lineage) 
         tracer->sink.on_non_delta_event(tracer, &vertex.path, bsdf.non_delta > 0);
     if (front->strategy.paths_are_delta_only) remove_non_delta_part(&bsdf, mask_of(true));
 
-    PackedContext context = context_of(front, &bsdf);
+    PackedContext context =
+        in_region(&front->lights, vertex.surface.position, context_of(front, &bsdf));
     if (kind != MATERIAL_diffuse && tracer->sink.on_glossy_vertex)
         tracer->sink.on_glossy_vertex(tracer, &vertex, &bsdf, context, active);
     VertexGuide guide;
@@ -359,7 +360,7 @@ INLINE void branch_paths_of_kind(Wavefront *front, int kind, bool has_lineage) {
     Stream at = vertex.path.stream;
     Vec3 wi = guide_sample(&guide, draw_2d(front->sampler, at));
     PathRay ray = spawn_ray(&vertex, wi, dot(wi, vertex.surface.normal) < 0);
-    ray.context = context_of(front, &bsdf);
+    ray.context = in_region(&front->lights, vertex.surface.position, context_of(front, &bsdf));
     ray.path.stream = branch_stream(at);
     Real pdf_bsdf;
     Rgb f = evaluate_bsdf(&bsdf, wi, &pdf_bsdf);
@@ -416,7 +417,7 @@ static void scatter_paths(Wavefront *front, int queue) {
 static void run_paths(PathTracer *tracer) {
     tracer->next_batch = tracer->next_sample = 0;
     tracer->front.strategy.has_lineage |= tracer->guide->caustics.node_count > 0;
-    tracer->front.chains = tracer->guide->chains;
+    tracer->front.chains = tracer->guide->chains, tracer->front.lights = tracer->guide->lights;
     run_stages(&tracer->front, (Stages){launch_paths, intersect_paths, scatter_paths});
     if (tracer->sink.on_end) tracer->sink.on_end(tracer);
 }

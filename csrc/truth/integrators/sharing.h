@@ -28,7 +28,7 @@ INLINE Int index_of_light(Int light) {
 }
 
 INLINE PackedContext context_of(const Wavefront *front, const Bsdf *bsdf) {
-    if (!front->strategy.uses_light_tree) return integer(CONTEXT_NONE);
+    if (!front->strategy.uses_normals) return integer(CONTEXT_NONE);
     return select_int(non_delta_cone(bsdf) > 1, integer(CONTEXT_ALL_AROUND),
                       pack_context(bsdf->normal));
 }
@@ -45,8 +45,10 @@ static Source source_of_kind(const Wavefront *front, int kind, Int index, const 
     const Sampling *sampling = front->sampling;
     Source source = {0};
     if (kind == LIGHT_sky) {
-        source.strength = total(sky_radiance(sampling, ray->direction,
-                                             front->strategy.compensates_sky, &source.light_pdf));
+        /* Paths and particles must agree on this, so it knows of no normal and no guide. */
+        SkyChoice choice =
+            sky_choice(sampling, front->strategy.compensates_sky, NULL, integer(CONTEXT_NONE));
+        source.strength = total(sky_radiance(sampling, ray->direction, &choice, &source.light_pdf));
     } else if (kind == LIGHT_sun) {
         SunLanes sun = load_suns(front->scene, index);
         source = (Source){total(sun.color), probability_of(sampling->lists[kind].totals, index),

@@ -18,8 +18,7 @@ static CameraView view_of(const ParticleTracer *tracer, Stream *stream, Vec3 poi
     if (camera->projection != PROJECTION_FLAT) {
         RoundView round = round_view(camera, point);
         return (CameraView){active & round.seen, round.ray, round.at,
-                            1 / (round.area * (float)recipe->particles_a_sample),
-                            .area = round.area};
+                            1 / (round.area * particle_ratio(recipe)), .area = round.area};
     }
     Vec3 lens = lens_point(&tracer->front, stream);
     Projection image = project(camera, point, lens);
@@ -29,7 +28,7 @@ static CameraView view_of(const ParticleTracer *tracer, Stream *stream, Vec3 poi
                        .area = view_area(&tracer->front, point)};
     view.ray.far = image.depth * stride;
     view.weight = stride / (image.pixel_area * (float)recipe->width * (float)recipe->height *
-                            (float)recipe->particles_a_sample);
+                            particle_ratio(recipe));
     float margin = fmaxf(GAUSSIAN_RADIUS, recipe->table.radius);
     Real beyond = maximum(absolute(image.at.x) / ((float)recipe->width / 2 + margin),
                           absolute(image.at.y) / ((float)recipe->height / 2 + margin));
@@ -44,7 +43,7 @@ static CameraView view_of_texels(const ParticleTracer *tracer, const SurfacePoin
     Real coverage;
     view.seen = find_texels(tracer->front.scene, surface, active, &view.at, &view.area, &coverage);
     if (tracer->sink.purpose == FOR_PARTICLES) view.area *= coverage;
-    view.weight = PI / (view.area * (float)tracer->front.recipe->particles_a_sample);
+    view.weight = PI / (view.area * particle_ratio(tracer->front.recipe));
     return view;
 }
 

@@ -37,7 +37,7 @@ static void look_at_lights(ParticleTracer *tracer, HighlightSearch *search, int 
         eye = recipe->camera.growth[0] == 0 ? madd3(own, real(DISTANT), eye) : own;
     }
     LightDraw draw = draw_light(front, kind, reserve(&path.stream), eye, integer(CONTEXT_NONE));
-    draw.compensated = false;
+    draw.sky = sky_choice(front->sampling, false, NULL, integer(CONTEXT_NONE));
     LightSample light = sample_light(front->sampling, kind, &draw, eye);
     Mask active = ~light.is_delta & is_nonzero(light.radiance);
     if (kind < LIGHT_sun) {
@@ -187,7 +187,7 @@ static void run_pass(HighlightTracer *own, int pass) {
 static Outcome find_highlights(const Sampling *sampling, const Recipe *given,
                                HighlightSearch *search, const int32_t *cancel) {
     Recipe recipe = *given;
-    recipe.filter = FILTER_CENTER, recipe.batch_size = recipe.particles_a_sample = 1;
+    recipe.filter = FILTER_CENTER, recipe.batch_size = 1, recipe.particles_a_sample = 1;
     Status status;
     find_lamps(sampling, recipe, search, cancel, &status);
     if (status != STATUS_OK || !recipe.max_bounces ||

@@ -110,7 +110,7 @@ static inline Particle emit_particles(const Sampling *sampling, Interiors *inter
                           select_real(named, real(1), choice.probability),
                           select_real(named, unit_interval(bits.x), choice.rest)};
         *index = select_int(alike, choice.index, *index);
-        LightDraw draw = {choice, bits, false};
+        LightDraw draw = {choice, bits, sky_choice(sampling, false, NULL, integer(CONTEXT_NONE))};
         Particle one = kind < LIGHT_point ? emit_from_surface(sampling, kind, root, &draw, uv)
                        : kind == LIGHT_point
                            ? emit_from_point(sampling, root, choice, uv)

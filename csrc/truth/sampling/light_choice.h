@@ -5,20 +5,30 @@
 #include "truth/sampling/tables.h"
 
 /* What the choice knows of a vertex beside its position, in one word, so that the ray that leaves
-   it can carry that along: its normal in three bytes, or one of these. */
+   it can carry that along: its normal in three times seven bits, or one of these. Above that is its
+   region (guiding/regions.h) counted from 1, or 0. */
 typedef Int PackedContext;
 enum {
     CONTEXT_NONE = 0,             /* Nothing: lights are picked by power. */
-    CONTEXT_ALL_AROUND = 1 << 24, /* It takes light from both sides. */
+    CONTEXT_ALL_AROUND = 1 << 21, /* It takes light from both sides. */
+    CONTEXT_REGION_SHIFT = 22,
 };
 
 INLINE PackedContext pack_context(Vec3 normal) {
-    return CONTEXT_ALL_AROUND | (truncated(normal.x * 127) & 255) |
-           (truncated(normal.y * 127) & 255) << 8 | (truncated(normal.z * 127) & 255) << 16;
+    return CONTEXT_ALL_AROUND | (truncated(normal.x * 63) & 127) |
+           (truncated(normal.y * 63) & 127) << 7 | (truncated(normal.z * 63) & 127) << 14;
 }
 
-INLINE Real context_byte(PackedContext context, int place) {
-    return to_real((Int)((Uint)context << (24 - 8 * place)) >> 24) * (1.0F / 127);
+/* It is 0 for a vertex that has none. */
+INLINE Vec3 context_normal(PackedContext context) {
+    Uint bits = (Uint)context;
+    Vec3 steps = {to_real((Int)(bits << 25) >> 25), to_real((Int)(bits << 18) >> 25),
+                  to_real((Int)(bits << 11) >> 25)};
+    return scale(steps, real(1.0F / 63));
+}
+
+INLINE Int context_region(PackedContext context) {
+    return (Int)((Uint)context >> CONTEXT_REGION_SHIFT);
 }
 
 typedef struct {
@@ -35,9 +45,8 @@ typedef struct {
 
 INLINE LightSampleContext unpack_context(Vec3 position, PackedContext context) {
     return (LightSampleContext){
-        position,
-        {context_byte(context, 0), context_byte(context, 1), context_byte(context, 2)},
-        select_real(context == CONTEXT_ALL_AROUND, real(1), real(0.02F))};
+        position, context_normal(context),
+        select_real(has(context, CONTEXT_ALL_AROUND - 1), real(0.03F), real(1))};
 }
 
 /* Power times two cosines over distance². Each cosine is a bound, so 0 means that no light comes.

@@ -7,10 +7,17 @@
 #include "scene/emission.h"
 #include "truth/sampling/light_choice.h"
 
+/* The distributions that each lane samples the sky by. Without `cells`, it is an even sky's. */
+typedef struct {
+    const GridTables *cells;
+    GridTables tiles;
+    Int table;
+} SkyChoice;
+
 typedef struct {
     Choice choice; /* An entry of the kind's list. `choice.rest` and `bits.y` pick a point of it. */
     Bits2 bits;
-    bool compensated; /* Whether the sky is sampled by what exceeds its mean radiance. */
+    SkyChoice sky;
 } LightDraw;
 
 INLINE Vec2 point_numbers(const LightDraw *draw) {

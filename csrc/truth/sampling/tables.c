@@ -5,7 +5,6 @@
 #include "math/constants.h"
 #include "math/distribution.h"
 
-#define DIM_SKY_SHARE 0.05
 #define FEWEST_IN_A_TREE 4
 
 static int kind_of(const Description *d, const Emitter *emitter) {
@@ -76,53 +75,6 @@ static void weigh_primitives(Sampling *sampling, int kind, double *weights) {
     }
 }
 
-static double brightness_at(const Environment *sky, const float *texel) {
-    return d3_dot(d3(texel), d3(sky->color));
-}
-
-/* Weighs each cell of scene/environment.h by its solid angle and by how far its mean brightness is
-   above `level`, or a little if it is not. Returns the mean brightness that the weights stand for.
- */
-static double weigh_sky(const Description *d, double level, double *scratch, uint32_t *rows,
-                        uint32_t *columns) {
-    const Environment *sky = &d->world.environment;
-    size_t width = (size_t)sky->width, height = (size_t)sky->height, stride = 3 * (width + 2);
-    double *row_weights = scratch + width;
-    for (size_t row = 0; row <= height; row++) {
-        for (size_t column = 1; column <= width; column++) {
-            const float *texel = floats_of(d, sky->texels) + row * stride + 3 * column;
-            double sum = brightness_at(sky, texel);
-            if (!sky->nearest) {
-                sum += brightness_at(sky, texel + 3) + brightness_at(sky, texel + stride) +
-                       brightness_at(sky, texel + stride + 3);
-            }
-            scratch[column - 1] = larger(sum - level, DIM_SKY_SHARE * sum);
-        }
-        double top = (double)row - sky_border(sky), step = acos(-1) / (double)height;
-        double band = cos(step * larger(top, 0)) - cos(step * fmin(top + 1, (double)height));
-        row_weights[row] = band * build_distribution(scratch, width, columns + row * (width + 1));
-    }
-    return build_distribution(row_weights, height + 1, rows) / (2 * (double)width);
-}
-
-/* BSDF samples find the dim parts of a sky well, so light samples that work beside them should go
-   to the rest: the MIS compensation of Karlík et al. 2019. */
-static Status build_sky(Sampling *sampling) {
-    const Description *d = &sampling->scene->description;
-    size_t width = (size_t)d->world.environment.width, height = (size_t)d->world.environment.height;
-    double *scratch = malloc((width + height + 1) * sizeof(double)), level = 0;
-    bool allocated = scratch != NULL;
-    for (int i = 0; allocated && i < 2; i++) {
-        sampling->sky_rows[i] = malloc((height + 2) * sizeof(uint32_t));
-        sampling->sky_columns[i] = malloc((height + 1) * (width + 1) * sizeof(uint32_t));
-        allocated = sampling->sky_rows[i] && sampling->sky_columns[i];
-        if (allocated)
-            level = weigh_sky(d, level, scratch, sampling->sky_rows[i], sampling->sky_columns[i]);
-    }
-    free(scratch);
-    return allocated ? STATUS_OK : STATUS_OUT_OF_MEMORY;
-}
-
 /* Powers are scaled to add up to 1e9, so that the square of the least still fits a float. */
 static bool build_tree(LightList *list, const double *weights, double sum) {
     LightNode *leaves = malloc((size_t)list->count * sizeof(LightNode));
@@ -178,7 +130,8 @@ Status sampling_build(Sampling *sampling, const Scene *scene) {
         sampling->lists[kind_of(d, &d->emitters[i])].count += primitive_count(d, &d->emitters[i]);
     sampling->lists[LIGHT_sun].count = d->sun_count;
     sampling->lists[LIGHT_sky].count = sky->present != 0;
-    Status status = sky->present && sky->texels >= 0 ? build_sky(sampling) : STATUS_OK;
+    if (sky->present && !sky_tables_build(sampling->sky, d)) return STATUS_OUT_OF_MEMORY;
+    Status status = STATUS_OK;
     for (int kind = 0; status == STATUS_OK && kind < LIGHT_KIND_COUNT; kind++) {
         if (sampling->lists[kind].count) status = build_list(sampling, kind);
     }
@@ -192,8 +145,7 @@ void sampling_release(Sampling *sampling) {
         light_tree_release(&sampling->lists[kind].tree);
     }
     free(sampling->first_primitive);
-    for (int i = 0; i < 2; i++)
-        free(sampling->sky_rows[i]), free(sampling->sky_columns[i]);
+    sky_tables_release(sampling->sky);
     free(sampling->fits);
     *sampling = (Sampling){0};
 }

@@ -4,6 +4,7 @@
 #include "scene/scene.h"
 #include "scene/shading/material_kinds.h"
 #include "truth/sampling/light_tree.h"
+#include "truth/sampling/sky_tables.h"
 
 /* The table of lights. The header of each in lights/ defines NAME_sample, and lights.h includes it.
    A vertex takes one sample of every kind that the scene has, so no guess is needed of how a sun
@@ -47,9 +48,7 @@ typedef struct {
     const Scene *scene;
     LightList lists[LIGHT_KIND_COUNT];
     int32_t *first_primitive; /* For each emitting shape, in the list of its kind. */
-    /* Distributions over the sky's rows, and over the cells of each row. The first follows its
-       radiance, and the second what stands out above its mean. */
-    uint32_t *sky_rows[2], *sky_columns[2];
+    SkyTables sky[2];
     FittedLobes *fits; /* For each material, if any is custom. See fitted_lobes.h. */
 } Sampling;
 

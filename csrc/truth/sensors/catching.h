@@ -40,7 +40,7 @@ static void catch_at(Catcher *own, int32_t point, const PathRay *ray, Real along
     Vec3 position = madd3(ray->direction, along, ray->origin), back = negate(ray->direction);
     Real reach = at_least(along, TINY);
     PackedContext context =
-        front->strategy.uses_light_tree ? pack_context(vec3(meter->normal)) : integer(CONTEXT_NONE);
+        front->strategy.uses_normals ? pack_context(vec3(meter->normal)) : integer(CONTEXT_NONE);
     Source source = first_source(front, &ray->path, position, back, reach, context, active);
     Rgb power = scale(ray->path.beta, range_window(ray->inverse_range, reach));
     if (front->scene->has_media) {

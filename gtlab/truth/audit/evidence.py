@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab import _core
-from gtlab.arrays import Floats
+from gtlab.arrays import Floats, end_to_end
 from gtlab.images.marks import COVERAGES
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.scene import Scene
@@ -198,7 +198,7 @@ def gather_evidence(
         if solves:
             weigh_routes(scene, to_lights, own)
         others = photons[photons["flags"] & C["PHOTON_BEGAN_DELTA"] == 0]
-        photons = np.concatenate([own, others], dtype=own.dtype)
+        photons = end_to_end([own, others])
     paths, gathered = _gather(scene, coarse, photons, to_camera)
     # Where particles were aimed at the view, each carries less than most.
     arrived = photons.take(gathered["photon"][::4])

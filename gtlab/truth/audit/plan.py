@@ -16,6 +16,7 @@ from gtlab.truth.chains.planes import planes_of
 from gtlab.truth.chains.routes import NO_CHAINS, NO_PHOTONS, NO_ROUTES, Chains, Routes
 from gtlab.truth.guiding.emission_guide import EmissionGuide
 from gtlab.truth.guiding.photons import CausticGuide
+from gtlab.truth.guiding.regions import LightGuide
 
 
 class Connections(NamedTuple):
@@ -47,7 +48,7 @@ class Plan:
     """
 
     emission_guide: EmissionGuide | None = None
-    particles: int = 1
+    particles: float = 1
     rates: Floats = field(default_factory=lambda: np.zeros(8))
     camera_routes: Routes = NO_ROUTES
     connections: Connections | None = None
@@ -94,10 +95,10 @@ class Plan:
         """For the particles that are joined to the camera."""
         return Chains(planes_of(scene), self.camera_routes) if self.is_routed else NO_CHAINS
 
-    def path_guide(self, scene: Scene, points: NDArray[Any]) -> tuple[Any, ...]:
-        """The core's guide for camera paths, with these focal points."""
+    def path_guide(self, scene: Scene, points: NDArray[Any], lights: LightGuide) -> tuple[Any, ...]:
+        """The core's guide for camera paths, with what training has learnt."""
         chains = self.particle_chains(scene)
         if self.light_routes is not None:
             chains = self.light_routes.on(scene)._replace(camera=self.camera_routes)
         caustics = self.caustics.on(scene) if self.caustics else NO_PHOTONS
-        return points, *caustics, chains, *(self.connections or ())[:1]
+        return points, *caustics, chains, lights, *(self.connections or ())[:1]

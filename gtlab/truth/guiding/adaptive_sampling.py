@@ -4,10 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab.arrays import Floats
-from gtlab.truth.guiding.training_round import GROUP
+from gtlab.truth.guiding.training_round import GROUP, ROUNDS
 
 # A pixel keeps at least half its samples, since training may have missed what makes it noisy.
 _FEWEST_DOUBLINGS, _MOST_DOUBLINGS = -1, 4
+_ANYWHERE = 0.05  # The share of the mean variance that any cell is taken to have.
+_FOR_GLARE = 0.3
 _DARK = 0.1  # The share of the image's mean below which a pixel's error counts as absolute.
 
 
@@ -32,13 +34,17 @@ def doublings(light: Floats, glare: Floats, rays: Floats) -> NDArray[np.int8]:
     light : (rows, columns, paths)
     glare, rays : (rows, columns), a path's mean
     """
-    groups = light.reshape(*rays.shape, -1, GROUP).mean(axis=3)
-    image = groups.mean(axis=2)
-    weight = relative_scale((image + blurred(image, 1)) / 2) ** 2
-    seen = _pooled(GROUP * groups.var(axis=2, ddof=1) * weight, own=0.15, near=0.55, far=0.27)
+    image = light.mean(axis=2)
+    # By the median, a firefly cannot hide itself, nor a lamp the noise at its edge.
+    weight = relative_scale((image + _median(image)) / 2) ** 2
+    # Larger groups are stratified more like a batch, and smaller ones are more in number.
+    variance = (_variance(light, GROUP) + _variance(light, light.shape[2] // ROUNDS)) / 2
+    # Noise was as likely missed next to where it was seen, so peaks count for more than a mean.
+    variance *= weight
+    seen = np.sqrt(_pooled(variance**2, own=0.16, near=0.54, far=0.3)) + _ANYWHERE * variance.mean()
     feared = _pooled(glare * weight, own=0, near=0.4, far=0.55)
-    # Glare is a guess, so it may claim at most half as many samples as the noise that was seen.
-    feared *= min(0.5 * np.sqrt(seen).sum() / max(np.sqrt(feared).sum(), 1e-30), 1) ** 2
+    # Glare is a guess, so it may claim only a share of what the noise that was seen claims.
+    feared *= min(_FOR_GLARE * np.sqrt(seen).sum() / max(np.sqrt(feared).sum(), 1e-30), 1) ** 2
     # The best count goes with the root of variance over cost. Half a ray stands for the camera's.
     wanted = np.log2(np.maximum(seen + feared, 1e-12) / (0.5 + blurred(rays, 1))) / 2
     # Without a dither, all the cells of an empty background would round the same way at once.
@@ -51,7 +57,18 @@ def doublings(light: Floats, glare: Floats, rays: Floats) -> NDArray[np.int8]:
     return np.asarray(powers, np.int8)
 
 
+def _median(image: Floats) -> Floats:
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(image, 1, "edge"), (3, 3))
+    return np.sort(around.reshape(*image.shape, 9))[..., 4]
+
+
+def _variance(light: Floats, group: int) -> Floats:
+    """Of one path, from the means of `group` in a row."""
+    means = light.reshape(*light.shape[:2], -1, group).mean(axis=3)
+    return np.asarray(group * means.var(axis=2, ddof=1))
+
+
 def _pooled(variance: Floats, *, own: float, near: float, far: float) -> Floats:
     """A cell's few paths say little, so it leans on its neighbours, and on the whole image."""
     around = near * blurred(variance, 1) + far * blurred(variance, 4)
-    return np.asarray(own * variance + around + (1 - own - near - far) * variance.mean())
+    return np.asarray(own * variance + around + max(1 - own - near - far, 0) * variance.mean())

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab import _core
+from gtlab.arrays import end_to_end
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.scene import Scene
 from gtlab.truth.chains.routes import Chains
@@ -61,4 +62,4 @@ def one_for_each_route(scene: Scene, photons: NDArray[Any]) -> NDArray[Any]:
     rank = np.arange(len(caught)) - np.searchsorted(caught["meter"], caught["meter"])
     caught = caught[rank < C["NEAREST_PHOTONS"]]
     caught["position"] = scene.compiled.meters["position"][caught["meter"] - 1]
-    return np.concatenate([photons[~is_caught], caught], dtype=photons.dtype)
+    return end_to_end([photons[~is_caught], caught])

@@ -5,12 +5,13 @@ under a sun, would get no particles.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gtlab import _core
+from gtlab import _core, threads
 from gtlab.arrays import Floats
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.lights import Light
@@ -21,7 +22,7 @@ from gtlab.truth.guiding.emission_guide import EmissionGuide, Starts, grow_emiss
 from gtlab.truth.guiding.emission_roots import NOTHING_SEEN, aims_at, roots_of
 
 _ROUNDS = 10
-_PARTICLES = 1 << 14
+_PARTICLES, _RUN = 1 << 14, 1 << 10  # In a round, and in a task for a thread.
 _ENOUGH = 1500  # Effective particles on the image, after which another round would learn little.
 _FOUND = 60  # The same on one route, from which on its scores can be trusted.
 _LOST = 15  # And below which the image has not been found.
@@ -62,6 +63,11 @@ def _weights_by_route(useful: NDArray[Any]) -> tuple[Floats, bool]:
     return weight / weight.sum(), not sought.any() and 1 / np.sum(share**2 / effective) > _ENOUGH
 
 
+def _effective_count(scores: Floats) -> float:
+    """How many equal scores would give their sum as surely."""
+    return float(1 / np.square(scores / scores.sum()).sum())
+
+
 def _starts_from(useful: NDArray[Any], weight: Floats, rng: np.random.Generator) -> Starts:
     """The particles, and copies scattered at many scales, which carry the guide across cells."""
     uv = np.stack([useful["u"], useful["v"]], axis=1)
@@ -94,12 +100,16 @@ def train_emission(
     aims = aims_at(scene, roots, mirrors, seen)
     guide, caustic = grow_emission_guide(roots, prior, aims), None
     found = np.zeros(_PARTICLES, _core.DTYPES["TrainingParticle"])
-    rng = np.random.default_rng(1)
-    for turn in range(_ROUNDS):
+    rng, effective = np.random.default_rng(1), list[float]()
+    core, cancel = scene.compiled.core, np.zeros(1, np.int32)
+
+    def trace(guide: EmissionGuide, turn: int, run: range) -> None:
         # Each round takes its own 2^32 batches, which tiny images use up quickly.
-        scene.compiled.core.train_emission(
-            record, guide, turn << 32, 0, _PARTICLES, found, np.zeros(1, np.int32), chains
-        )
+        own = found[run.start : run.stop]
+        core.train_emission(record, guide, turn << 32, run.start, len(run), own, cancel, chains)
+
+    for turn in range(_ROUNDS):
+        threads.each(partial(trace, guide, turn), threads.runs(_PARTICLES, _RUN))
         on_mirrors = found[found["delta_shape"] >= 0]
         if only_delta and caustic is None and len(on_mirrors):
             caustic = lights[on_mirrors["root"][0]], scene.shapes[on_mirrors["delta_shape"][0]]
@@ -108,6 +118,7 @@ def train_emission(
             break
         if not len(useful):
             continue
+        effective.append(_effective_count(useful["score"]))
         weight, is_learnt = _weights_by_route(useful)
         starts = _starts_from(useful, weight, rng)
         both = zip(starts, aims._replace(weight=aims.weight * _AIMED_SHARE), strict=True)
@@ -115,7 +126,8 @@ def train_emission(
         if is_learnt:
             break
     scores = useful["score"] / useful["score"].max(initial=1e-300)
-    is_sparse = len(useful) > _FOUND and scores.sum() ** 2 < _LOST * np.square(scores).sum()
+    # One firefly can outweigh a whole round, so it takes several to show that the image is lost.
+    is_sparse = len(useful) > _FOUND and max(effective[-3:]) < _LOST
     kind = roots["kind"][useful["root"]]
     light, power = (np.bincount(kind, scores * x, 8) for x in (1, useful["power"]))
     rates = np.where(np.bincount(kind, minlength=8) > _LOST, light / np.maximum(power, 1e-300), 0)

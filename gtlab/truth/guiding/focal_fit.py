@@ -12,9 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab import _core
-from gtlab.arrays import Floats
+from gtlab.arrays import Floats, end_to_end
 from gtlab.truth.guiding.adaptive_sampling import relative_scale
-from gtlab.truth.guiding.training_round import Chains, end_to_end, thin
+from gtlab.truth.guiding.training_round import Chains, thin
 
 FocalPoints = NDArray[Any]
 """An array of the core's `FocalPoint`."""

@@ -3,11 +3,12 @@
 It depends on the scene, the integral, the size, the sampler and the batch size alone.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from gtlab.arrays import Floats
+from gtlab.arrays import Floats, end_to_end
 from gtlab.executors.pool import WorkerPool
 from gtlab.images.marks import cells_at
 from gtlab.scene.compiled import CompiledScene
@@ -15,12 +16,12 @@ from gtlab.scene.compiled.tables import C
 from gtlab.truth.cache import PerScene
 from gtlab.truth.guiding import adaptive_sampling, mirror_images
 from gtlab.truth.guiding.focal_fit import FocalFit, FocalPoints, joined
+from gtlab.truth.guiding.light_training import train_lights
 from gtlab.truth.guiding.training_round import (
     ROUNDS,
     Chains,
     RoundResults,
     TrainingRound,
-    end_to_end,
 )
 from gtlab.truth.job import UNGUIDED, Job, PathGuiding
 from gtlab.truth.scheduling.progress import Progress
@@ -49,10 +50,13 @@ def train_paths(job: Job, pool: WorkerPool, bar: Progress) -> PathGuiding:
         return UNGUIDED
 
     def train() -> PathGuiding:
-        learner = _Learner(job.compiled, plan, job.plan.particle_light)
+        guided = plan
+        if job.compiled.sky is not None and len(steps := plan.vertices(pool)):
+            guided = replace(plan, lights=train_lights(job.compiled.core, steps, plan.paths, pool))
+        learner = _Learner(job.compiled, guided, job.plan.particle_light)
         bar.begin(ROUNDS * plan.paths, 0)
         for turn in range(ROUNDS):
-            learner.add(plan.run(pool, turn, learner.points, learner.seeks_points))
+            learner.add(guided.run(pool, turn, learner.points, learner.seeks_points))
             bar.add(plan.paths)
         return learner.result()
 
@@ -121,7 +125,9 @@ class _Learner:
         glare = np.bincount(cells, mirror_images.glare_beyond(glaring, self._images), len(rays))
         glare = glare.reshape(shape) / light.shape[2]
         return PathGuiding(
-            self.points, adaptive_sampling.doublings(light, glare, rays.reshape(shape))
+            self.points,
+            adaptive_sampling.doublings(light, glare, rays.reshape(shape)),
+            self._plan.lights,
         )
 
     def _light(self) -> Floats:

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gtlab import _core
-from gtlab.arrays import Floats
+from gtlab import _core, threads
+from gtlab.arrays import Floats, end_to_end
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.scene import Scene
 from gtlab.truth.cache import PerScene
@@ -19,6 +19,7 @@ UNREACHABLE = _core.REALS["UNREACHABLE"]
 AUDIT_ROUND, GUIDE_ROUND = 0, 1 << 40  # First batches, so that the audit can test the guide.
 
 _TRIAL = 1 << 10  # Particles that show how many photons each leaves.
+_RUNS, _RUN = 64, 1 << 12  # The most tasks for threads, and the fewest particles in one.
 _PARTICLES_A_PHOTON = 16  # The most that are traced for each one that is wanted.
 _MOST_PARTICLES = 1 << 19
 _ROOM = 16  # Photons for each of the trial's. Only a nearly white room needs more.
@@ -48,13 +49,23 @@ def trace_photons(
 ) -> Photons:
     """About `wanted` of them, or as many as a bounded number of particles leave."""
 
-    def trace(count: int, room: int) -> tuple[NDArray[Any], Floats]:
+    def trace_run(run: range, room: int) -> tuple[NDArray[Any], Floats]:
         photons, cancel = np.empty(room, _core.DTYPES["Photon"]), np.zeros(1, np.int32)
-        left, power = scene.compiled.core.trace_photons(
-            record, guide, first_batch, 0, count, photons, cancel, chains
+        left, power = core.trace_photons(
+            record, guide, first_batch, run.start, len(run), photons, cancel, chains
         )
-        return finite_ones(photons[:left]), power[:, 1] / np.maximum(power[:, 0], 1e-300)
+        photons["particle"][:left] += run.start
+        return finite_ones(photons[:left]), power
 
+    def trace(count: int, room: int) -> tuple[NDArray[Any], Floats]:
+        # Runs that add to one table of routes cannot go side by side.
+        runs = threads.runs(count, count if chains.lights.room else max(count // _RUNS, _RUN))
+        parts = threads.each(lambda run: trace_run(run, room * len(run) // count + _ROOM), runs)
+        photons, powers = zip(*parts, strict=True)
+        power = np.sum(powers, axis=0)
+        return end_to_end(photons), power[:, 1] / np.maximum(power[:, 0], 1e-300)
+
+    core = scene.compiled.core
     count = _TRIAL
     photons, power = trace(count, _ROOM * count)
     if 2 * len(photons) < wanted:
@@ -63,7 +74,7 @@ def trace_photons(
         photons, power = trace(count, 4 * wanted)
     if has_points(scene):
         caught = finite_ones(caught_photons(scene, record, guide, first_batch, count, chains))
-        photons = np.concatenate([photons, caught], dtype=photons.dtype)
+        photons = end_to_end([photons, caught])
     photons["power"] /= count
     return Photons(photons, power / count, count)
 

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab import _core
-from gtlab.arrays import Floats
+from gtlab.arrays import Floats, end_to_end
 from gtlab.executors.pool import WorkerPool
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.scene import Scene
 from gtlab.truth.audit.plan import Plan
 from gtlab.truth.coarse import coarse_record
-from gtlab.truth.job import Cancel, Job, compiled_of
+from gtlab.truth.guiding.regions import NO_LIGHT_GUIDE, LightGuide
+from gtlab.truth.job import UNGUIDED, Cancel, Job, compiled_of
 from gtlab.truth.settings import MAX_BATCH
 
 ROUNDS = 3
@@ -27,6 +28,7 @@ _FEWEST_PIXEL_SAMPLES = 1 << 17  # In a batch. Below it, a default render is ove
 _MOST_PIXELS = 1 << 14  # That count towards a round's size, so that a crop stays cheap.
 _TASKS, _MOST_PATHS_A_TASK = 8, 1 << 15
 _STEPS_A_PATH = 12
+_FEW_PATHS = 512  # The geometric mean of this and a round's paths find the regions.
 _CHAINS = 4096  # That a round's tasks return between them.
 
 
@@ -68,11 +70,6 @@ class RoundResults(NamedTuple):
     chains: Chains
 
 
-def end_to_end(arrays: Sequence[NDArray[Any]]) -> NDArray[Any]:
-    """One array, in which the core's records keep their layout."""
-    return np.concatenate(arrays, dtype=arrays[0].dtype)
-
-
 def thin(importance: Floats, count: int, rng: np.random.Generator) -> tuple[NDArray[Any], Floats]:
     """Up to `count` indices, drawn by `importance`, and how many each stands for.
 
@@ -111,6 +108,7 @@ class TrainingRound:
 
     record: NDArray[Any]
     aids: Plan
+    lights: LightGuide = NO_LIGHT_GUIDE
 
     @classmethod
     def of(cls, job: Job) -> "TrainingRound | None":
@@ -139,16 +137,48 @@ class TrainingRound:
         self, pool: WorkerPool, turn: int, points: NDArray[Any], with_chains: bool
     ) -> RoundResults:
         """Round `turn`. How it is cut depends on its size alone, and never on the pool."""
-        cells = math.prod(self.shape)
-        count = min(max(_TASKS, self.paths // _MOST_PATHS_A_TASK), cells)
-        runs = [range(cells * i // count, cells * (i + 1) // count) for i in range(count)]
-        chains = _CHAINS // count * with_chains
+        runs = self._runs()
+        chains = _CHAINS // len(runs) * with_chains
         done = dict(
             pool.deal(partial(self._part, turn, points, run, chains, pool.cancel) for run in runs)
         )
         *arrays, samples = zip(*(done[run.start] for run in runs), strict=True)
         light, rays, glaring, glaring_cells = map(end_to_end, arrays)
         return RoundResults(light, rays, glaring, glaring_cells, Chains.joined(samples))
+
+    def vertices(self, pool: WorkerPool) -> NDArray[Any]:
+        """The `TrainingStep`s of a few unguided paths from all over the image."""
+        rows, columns = self.shape
+        shrink = max(math.sqrt(rows * columns / (_FEW_PATHS * self.paths) ** 0.5), 1)
+        columns, rows = max(int(columns / shrink), 1), max(int(rows / shrink), 1)
+        few = TrainingRound(coarse_record(self.record, columns, rows, 1), Plan())
+        runs = few._runs()
+        done = dict(pool.deal(partial(few._bounces, run, pool.cancel) for run in runs))
+        steps = end_to_end([done[run.start] for run in runs])
+        return np.asarray(steps[np.isfinite(steps["origin"]).all(axis=1)])
+
+    def _runs(self) -> list[range]:
+        cells = math.prod(self.shape)
+        count = min(max(_TASKS, self.paths // _MOST_PATHS_A_TASK), cells)
+        return [range(cells * i // count, cells * (i + 1) // count) for i in range(count)]
+
+    def _trace(
+        self, turn: int, points: NDArray[Any], cells: range, cancel: Cancel, scene: Scene
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The paths of some cells, and their steps."""
+        paths = np.empty(
+            len(cells) * int(self.record["batch_size"][0]), _core.DTYPES["TrainingPath"]
+        )
+        steps = np.empty(len(paths) * _STEPS_A_PATH, _core.DTYPES["TrainingStep"])
+        core, guide = compiled_of(scene).core, self.aids.path_guide(scene, points, self.lights)
+        count = core.train_paths(
+            self.record, guide, turn, cells.start, len(cells), paths, steps, cancel
+        )
+        return paths, steps[:count]
+
+    def _bounces(self, cells: range, cancel: Cancel, scene: Scene) -> tuple[int, NDArray[Any]]:
+        paths, steps = self._trace(ROUNDS, UNGUIDED.points, cells, cancel, scene)
+        return cells.start, steps[len(paths) :]
 
     def _part(
         self,
@@ -160,14 +190,8 @@ class TrainingRound:
         scene: Scene,
     ) -> tuple[int, RoundResults]:
         each = int(self.record["batch_size"][0])
-        paths = np.empty(len(cells) * each, _core.DTYPES["TrainingPath"])
-        steps = np.empty(len(paths) * _STEPS_A_PATH, _core.DTYPES["TrainingStep"])
-        core = compiled_of(scene).core
-        guide = self.aids.path_guide(scene, points)
-        count = core.train_paths(
-            self.record, guide, turn, cells.start, len(cells), paths, steps, cancel
-        )
-        bounces = steps[len(paths) : count if chains else 0]
+        paths, steps = self._trace(turn, points, cells, cancel, scene)
+        bounces = steps[len(paths) : None if chains else 0]
         light = _sound(bounces["light"]).astype(float)
         rng = np.random.default_rng([turn, cells.start])
         kept, stands_for = thin(

@@ -78,6 +78,13 @@ def test_particles_reach_the_camera_through_a_tank_and_in_a_mirror(camera, inter
     assert_agree(planned(scene, 128, 100, routes=True), plain, precision=0.01)
 
 
+@pytest.mark.parametrize("particles", [1 / 8, 1 / 2])
+def test_fewer_particles_than_samples_need_not_divide_a_batch(particles):
+    scene, settings = SCENES["glass and a mirror"], {"size": (5, 3), "batch": 1}
+    plain = gt.render(scene, (5, 3), 1 << 14, estimator="mis", seed=1)
+    assert_agree(planned(scene, 1 << 16, 100, particles=particles, **settings), plain, catches=0.04)
+
+
 def test_each_aid_puts_its_light_in_the_right_part():
     scene = stage(BALL, MIRROR, gt.Box((0.6, 0.01, 0), (1.2, 1, 0.6), material=BALL.material))
     for part in ({"lobes": "specular"}, {"lobes": "transmission", "min_bounces": 4}):
