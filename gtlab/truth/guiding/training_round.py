@@ -23,7 +23,7 @@ from gtlab.truth.settings import MAX_BATCH
 ROUNDS = 3
 GROUP = 4  # Paths in a row that are stratified among themselves.
 
-_SMALLEST_BATCH, _LARGEST_BATCH = 8, 256
+_SMALLEST_BATCH, _LARGEST_BATCH = 4, 256
 _FEWEST_PIXEL_SAMPLES = 1 << 17  # In a batch. Below it, a default render is over too soon to gain.
 _MOST_PIXELS = 1 << 14  # That count towards a round's size, so that a crop stays cheap.
 _TASKS, _MOST_PATHS_A_TASK = 8, 1 << 15

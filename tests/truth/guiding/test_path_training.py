@@ -118,12 +118,12 @@ def test_a_time_limit_buys_no_training_that_it_cannot_afford(
     monkeypatch.setattr(Pilots, "_spp_a_second", lambda *_: work / (crop[2] * crop[3]) / 1e6)
     image = gt.render(gt.scenes.cornell_box(), (640, 360), seconds=1e6, crop=crop)
     assert (guidings[0] is not UNGUIDED) == is_trained
-    assert image.recipe.batch == (16 if is_trained else 4)
+    assert image.recipe.batch == (16 if is_trained else 2)
 
 
 def test_a_small_batch_has_no_training(guidings):
     gt.render(lamp_over_a_plate(), SIZE, BATCH, batch=BATCH // 2)
-    gt.render(lamp_over_a_plate(), (4096, 4096), 4, batch=4, crop=(0, 0, 1, 1))
+    gt.render(lamp_over_a_plate(), (4096, 4096), 2, batch=2, crop=(0, 0, 1, 1))
     assert [guiding is UNGUIDED for guiding in guidings] == [True, True]
 
 
