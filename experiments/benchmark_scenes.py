@@ -198,7 +198,7 @@ ASIDE = {
     "course-5": Case(lambda _: gt.scenes.course(5), 1024),
     "copper-teapot": Case(lambda data: teapot_file(data, _COPPER, "studio_small_03"), 1024),
     "overcast-suzanne": Case(lambda data: outdoors(data, _SUZANNE, "potsdamer_platz"), 1024),
-    "smoke": Case(lambda _: smoke(), 256),
+    "smoke": Case(lambda _: smoke(), 128, (64, 64)),
     "staircase2": _bitterli("staircase2", 256, (96, 96)),
     "coffee": Case(coffee, 256, (80, 100)),
 }

@@ -35,6 +35,7 @@ _EASY = 4  # A sample's relative variance, up to which paths alone do well.
 # even a loss if it clears them at 16,384.
 _WORTHWHILE, _WORTHWHILE_IF_CLEARING = 8, np.array([1.5, 0.2])
 _WORTHWHILE_IF_HIDDEN = 2
+_FEW_PARTICLES, _WORTHWHILE_IF_FEW = 1 / 4, 1.5  # So few cost little if the forecast is wrong.
 _FEW_CELLS, _MANY_CELLS = 0.05, 0.15
 _PARTICLE_COUNTS, _CONNECTION_COUNTS = (1 / 8, 1 / 4, 1 / 2, 1, 2, 4), (1, 2, 4)
 # In camera paths: a particle, each route of one, a target's particle; and, for a whole image, the
@@ -209,6 +210,8 @@ class _Planner:
         if left[0] > _MANY_CELLS and evidence.light[is_caustic].sum() < 0.1 * evidence.light.sum():
             return plain  # Light through a gap is rare from both sides, and focal points do better.
         needed = _WORTHWHILE_IF_CLEARING[doubt - left > _FEW_CELLS].min(initial=_WORTHWHILE)
+        if best.particles <= _FEW_PARTICLES:
+            needed = min(needed, _WORTHWHILE_IF_FEW)
         return plain if cost(best, hidden) * needed > cost(plain, hidden) else best
 
     def _for_hidden_light(self, plain: Plan) -> Plan:
