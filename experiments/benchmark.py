@@ -6,6 +6,7 @@ error. All are unbiased, so the MSE is the variance between the seeds. docs/spee
 """
 
 import argparse
+import contextlib
 import pickle
 import time
 from collections.abc import Callable, Iterator
@@ -29,6 +30,7 @@ NAMED = "mis", "bidirectional"  # The other named estimators are for checks, and
 
 Renderer = Callable[[int, int], gt.Estimate]
 """From samples and a seed to an image."""
+Rivals = dict[str, Renderer]
 
 
 @dataclass(frozen=True)
@@ -67,11 +69,11 @@ def measure(render: Renderer, truth: NDArray[np.float64], spp: int, seeds: range
     means = np.array([image.mean for image in images])
     variance = means.var(axis=0, ddof=1)
     # The floor keeps black pixels from counting without bound.
-    ranked = np.sort((variance / (truth**2 + (0.1 * truth.mean()) ** 2)).mean(axis=2).ravel())
-    trimmed = ranked[: round(len(ranked) * (1 - TRIMMED))]
-    errors = np.array([ranked.mean(), trimmed.mean(), (variance / (truth**2 + 0.01)).mean()])
+    pixels = np.sort((variance / (truth**2 + (0.1 * truth.mean()) ** 2)).mean(axis=2).ravel())
+    trimmed = pixels[: round(len(pixels) * (1 - TRIMMED))]
+    errors = np.array([pixels.mean(), trimmed.mean(), (variance / (truth**2 + 0.01)).mean()])
     seconds = float(np.mean([image.seconds for image in images]))
-    return Cost(seconds, errors, spp * len(ranked) / seconds, means.mean() / truth.mean() - 1)
+    return Cost(seconds, errors, spp * len(pixels) / seconds, means.mean() / truth.mean() - 1)
 
 
 def ours(scene: gt.Scene, size: tuple[int, int], estimator: str = "auto") -> Renderer:
@@ -85,14 +87,13 @@ def ours(scene: gt.Scene, size: tuple[int, int], estimator: str = "auto") -> Ren
 
 def theirs(technique: Any, scene: gt.Scene, size: tuple[int, int]) -> Renderer:
     """One pass, so that the sampler stratifies all the samples and launches cost least."""
-    technique.estimate(scene, size, 1, seed=999, batches=1)
+    with contextlib.suppress(gt.RenderError):  # The first call builds the scene.
+        technique.estimate(scene, size, 1, seed=999, batches=1)
     return lambda spp, seed: technique.estimate(scene, size, spp, seed=seed, batches=1)
 
 
-def cheapest(
-    rivals: dict[str, Renderer], truth: NDArray[np.float64], spp: int
-) -> tuple[str, Renderer]:
-    """By a shorter trial."""
+def ranked(rivals: Rivals, truth: NDArray[np.float64], spp: int) -> Rivals:
+    """From the cheapest in a shorter trial."""
 
     def cost(name: str) -> float:
         try:
@@ -101,37 +102,34 @@ def cheapest(
             return np.inf
         return float(trial.seconds * trial.errors[1])
 
-    name = min(rivals, key=cost)
-    return name, rivals[name]
+    return {name: rivals[name] for name in sorted(rivals, key=cost)}
 
 
 def best_mitsuba(
     scene: gt.Scene, file: Path | None, case: Case, truth: NDArray[np.float64]
-) -> tuple[str, Renderer]:
-    """Its faster variant, and then its best sampler."""
+) -> Rivals:
+    """Its faster variant, with each sampler."""
     make = partial(OwnFile, file) if file else partial(mitsuba.Technique, watertight=False)
 
     def renderer(variant: str, sampler: str) -> Renderer:
         return theirs(make(variant=variant, sampler=sampler), scene, case.size)
 
     variants = [v for v in mitsuba.variants() if file or not mitsuba.obstacles(scene, variant=v)]
-    variant = min(variants, key=lambda v: renderer(v, SAMPLERS[0])(16, 0).seconds)
+    variant = min(variants, key=lambda v: renderer(v, "independent")(16, 0).seconds)
     name = f"Mitsuba {'file ' * bool(file)}{variant.split('_')[0]}"
-    return cheapest({f"{name} {s}": renderer(variant, s) for s in SAMPLERS}, truth, 64)
+    return ranked({f"{name} {s}": renderer(variant, s) for s in SAMPLERS}, truth, case.spp // 4)
 
 
-def best_cycles(scene: gt.Scene, case: Case, truth: NDArray[np.float64]) -> tuple[str, Renderer]:
+def best_cycles(scene: gt.Scene, case: Case, truth: NDArray[np.float64]) -> Rivals:
     """With or without its path guiding."""
     rivals = {
         "Cycles" + " guided" * guiding: theirs(cycles.Technique(guiding=guiding), scene, case.size)
         for guiding in (False, True)
     }
-    return cheapest(rivals, truth, 128)
+    return ranked(rivals, truth, 128)
 
 
-def peers_of(
-    name: str, case: Case, args: argparse.Namespace
-) -> Iterator[tuple[gt.Scene, str, Renderer]]:
+def peers_of(name: str, case: Case, args: argparse.Namespace) -> Iterator[tuple[gt.Scene, Rivals]]:
     """Each peer at its best, with the scene as it can express it."""
     loaded, file = case.load(args.data)
     for peer in args.peers:
@@ -142,21 +140,27 @@ def peers_of(
         if obstacles := obstacles if module.available() else ["it is not installed"]:
             print(f"{name:<20} {peer:<32} left out: {obstacles[0]}")
         elif peer == "mitsuba":
-            yield scene, *best_mitsuba(scene, own, case, reference(scene, case))
+            yield scene, best_mitsuba(scene, own, case, reference(scene, case))
         else:
-            yield scene, *best_cycles(scene, case, reference(scene, case))
+            yield scene, best_cycles(scene, case, reference(scene, case))
 
 
 def race(name: str, case: Case, args: argparse.Namespace) -> NDArray[np.float64] | None:
     """Print one scene's costs, and return gtlab's leads over the faster peer."""
     leads, costs = [], dict[gt.Scene, Cost]()
-    for scene, peer, render in peers_of(name, case, args):
+    for scene, rivals in peers_of(name, case, args):
         run = partial(measure, truth=reference(scene, case), spp=case.spp, seeds=range(args.seeds))
         if scene not in costs:
             costs[scene] = run(ours(scene, case.size))
             print(f"{name:<20} {'gtlab':<32} {costs[scene]}", flush=True)
-        leads.append(costs[scene].leads(cost := run(render)))
-        print(f"{name:<20} {peer:<32} {cost}  lead {times(leads[-1])}", flush=True)
+        for peer, render in rivals.items():
+            try:
+                leads.append(costs[scene].leads(cost := run(render)))
+            except gt.RenderError as error:
+                print(f"{name:<20} {peer:<32} left out: {error}")
+            else:
+                print(f"{name:<20} {peer:<32} {cost}  lead {times(leads[-1])}", flush=True)
+                break
     return np.min(leads, axis=0) if leads else None
 
 

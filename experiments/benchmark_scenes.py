@@ -136,6 +136,9 @@ def for_mitsuba(material: gt.Material) -> gt.Material:
 
 def for_cycles(material: gt.Material) -> gt.Material:
     """The same for Cycles, whose Smith term is height-correlated."""
+    material = (
+        material.replace(reflect_from="both") if material.reflect_from != "both" else material
+    )
     if isinstance(material, gt.MetallicRoughness):
         return gt.Principled(
             material.base_color, _mean(material.metallic), max(_mean(material.roughness), 0.1)
