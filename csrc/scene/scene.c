@@ -116,13 +116,21 @@ static bool describe_rounds(Scene *scene) {
     return true;
 }
 
+/* Floats interpolate such UVs to within a hundredth of a texel. */
+static bool has_small_uvs(const Description *d, const Shape *shape) {
+    bool small = true;
+    for (size_t i = 0; shape->uvs[0] >= 0 && i < 2 * (size_t)shape->vertex_count; i++)
+        small &= fabsf(floats_of(d, shape->uvs[0])[i]) <= 16;
+    return small;
+}
+
 static bool is_plain(const Description *d, const Shape *shape) {
     const Material *m = &d->materials[shape->material];
     return shape->face_count > 0 && shape->mapping == MAPPING_PLANAR && shape->colors < 0 &&
            shape->uvs[1] < 0 && !(shape->flags & (SHAPE_NEEDS_TANGENT | SHAPE_TRANSLUCENT)) &&
            m->kind != MATERIAL_mix && m->normal_texture < 0 && m->bump_texture < 0 &&
            m->opacity_texture < 0 && m->opacity_color_texture < 0 && !m->flips_hidden_normals &&
-           !m->shadows_bumps;
+           !m->shadows_bumps && (!m->textured_count || has_small_uvs(d, shape));
 }
 
 static bool mark_shapes(Scene *scene) {

@@ -27,3 +27,16 @@ def test_white_vertex_colours_change_nothing(seed):
     )
     assert (plain != general).any()
     np.testing.assert_allclose(plain, general, atol=1e-4)
+
+
+@pytest.mark.parametrize("estimator", ["auto", "simple"])
+def test_a_texture_is_the_same_near_the_middle_of_a_vast_floor(estimator):
+    material = gt.Diffuse(gt.Texture(np.random.default_rng(0).random((4, 4, 3))))
+
+    def floor(half):
+        corners = half * np.array([(-1, 0, -1), (-1, 0, 1), (1, 0, -1), (1, 0, 1)])
+        mesh = gt.Mesh(corners, [(0, 1, 3), (0, 3, 2)], uvs=corners[:, ::2], material=material)
+        scene = gt.Scene([mesh], [gt.Sun((0, 1, 0), 3)], gt.Camera.look_at((0, 2, 2), (0, 0, 0)))
+        return gt.render(scene, (48, 48), 1, estimator=estimator, filter="center").mean
+
+    np.testing.assert_allclose(floor(1e5), floor(16), atol=1e-3)

@@ -19,11 +19,8 @@ typedef struct {
     FacetLanes facet;
 } Hit;
 
-/* The nearest surface among the layers that have one of the flags `need`, if it names any, and in
-   each lane none of the flags `skip`, which may hold CULLING_FLAGS too. With `to_boundaries`, no
-   SHAPE_BOUNDARY is skipped. Of faces that touch it finds any one: see scene/surfaces.h. */
-static inline void trace(const Scene *scene, const Ray *ray, Mask active, int32_t need, Int skipped,
-                         bool to_boundaries, Hit *hit) {
+static inline void trace_once(const Scene *scene, const Ray *ray, Mask active, int32_t need,
+                              Int skipped, bool to_boundaries, Hit *hit) {
     Line line = line_of(ray);
     Nearest best = {ray->far, ray->far, {0}};
     Facet facets[LANES];
@@ -70,6 +67,34 @@ static inline void trace(const Scene *scene, const Ray *ray, Mask active, int32_
     load_rows(rows, ROW, (Real *)&hit->facet + ROW);
     hit->found = best.facet != 0;
     hit->distance = best.distance;
+}
+
+/* The direct test's tolerance grows with the ray's origin, so from afar a small face looks larger
+   than it is. This asks again from just before the hit, and keeps the first answer if they agree.
+ */
+static __attribute__((noinline)) void trace_rim_again(const Scene *scene, Ray ray, int32_t need,
+                                                      Int skipped, bool to_boundaries, Hit *hit) {
+    Real start = hit->distance * (1 - 0x1p-14F);
+    Vec3 nearer = madd3(ray.direction, start, ray.origin);
+    Mask far = hit->on_rim & (start > ray.near) &
+               (total(absolute3(ray.origin)) > 16 * total(absolute3(nearer)));
+    if (!any(far)) return;
+    Hit again;
+    trace_once(scene, &(Ray){nearer, ray.direction, real(0), ray.far - start}, far, need, skipped,
+               to_boundaries, &again);
+    again.distance = select_real(again.found, again.distance + start, ray.far);
+    far &= (again.facet.shape != hit->facet.shape) | (again.facet.face != hit->facet.face);
+    for (size_t i = 0; i < sizeof again / sizeof(Int); i++)
+        ((Int *)hit)[i] = select_int(far, ((const Int *)&again)[i], ((const Int *)hit)[i]);
+}
+
+/* The nearest surface among the layers that have one of the flags `need`, if it names any, and in
+   each lane none of the flags `skip`, which may hold CULLING_FLAGS too. With `to_boundaries`, no
+   SHAPE_BOUNDARY is skipped. Of faces that touch it finds any one: see scene/surfaces.h. */
+INLINE void trace(const Scene *scene, const Ray *ray, Mask active, int32_t need, Int skipped,
+                  bool to_boundaries, Hit *hit) {
+    trace_once(scene, ray, active, need, skipped, to_boundaries, hit);
+    if (any(hit->on_rim)) trace_rim_again(scene, *ray, need, skipped, to_boundaries, hit);
 }
 
 /* Whether any surface of the layers that have none of the flags `skip` lies on the ray. */

@@ -75,12 +75,20 @@ static double unit_clamp(double x, double high) {
     return x > 0 ? (x < high ? x : high) : 0;
 }
 
+/* A hit may lie this far past its face's edge, as a share of the face. On a vast one, UVs that
+   stopped at the edge would smear a texture along it. */
+#define PAST_EDGE 1e-5
+
+static double face_clamp(double x, double high) {
+    return unit_clamp(x + PAST_EDGE, high + 2 * PAST_EDGE) - PAST_EDGE;
+}
+
 static Mixture mixture_at(const Description *d, const Shape *shape, int32_t face, const Span *span,
                           Double3 position) {
     Double3 across = d3_cross(span->u, span->v), offset = d3_sub(position, span->corner);
     double inverse = 1 / d3_dot(across, across);
-    double a = unit_clamp(d3_dot(d3_cross(offset, span->v), across) * inverse, 1);
-    double b = unit_clamp(d3_dot(d3_cross(span->u, offset), across) * inverse,
+    double a = face_clamp(d3_dot(d3_cross(offset, span->v), across) * inverse, 1);
+    double b = face_clamp(d3_dot(d3_cross(span->u, offset), across) * inverse,
                           shape->flags & SHAPE_PARALLELOGRAMS ? 1 : 1 - a);
     return (Mixture){corners_of(d, shape, face), {1 - a - b, a, b}};
 }
@@ -127,6 +135,8 @@ static void face_patch(const Description *d, const Shape *shape, const Material 
     if (shape->colors >= 0) {
         bool has_alpha = d->buffers[shape->colors].words >= 4 * (size_t)shape->vertex_count;
         interpolate(floats_of(d, shape->colors), has_alpha ? 4 : 3, &at, patch->color);
+        for (int c = 0; c < 4; c++)
+            patch->color[c] = (float)unit_clamp(patch->color[c], 1);
     }
     double mirror = shape->flags & SHAPE_MIRRORED ? -1 : 1;
     if (mirror * d3_dot(d3_cross(span.u, span.v), patch->normal) < 0)

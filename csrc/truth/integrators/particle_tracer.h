@@ -74,6 +74,19 @@ static __attribute__((noinline)) void light_texels(Wavefront *front, PathRay cop
     scatter_particles(front, MATERIAL_meter);
 }
 
+/* A hit is only as exact as its ray's origin. So a particle that comes from the rim of a vast scene
+   stops short of it, and starts again. A lamp's cannot, where its distance is still needed. */
+INLINE Mask stop_short(const Wavefront *front, const PathRay *ray, Hit *hit) {
+    Real shorter = hit->distance * (1 - 0x1p-12F);
+    Vec3 point = madd3(ray->direction, shorter, ray->origin);
+    Mask is_far = hit->found & (depth_of(&ray->path) == 0) & (shorter > ray->near) &
+                  (total(absolute3(ray->origin)) > 256 * total(absolute3(point))) &
+                  (ray->inverse_range == 0) & ~has(ray->path.place, PLACE_IN_STACK);
+    if (front->strategy.has_lineage) is_far &= kind_of_light(ray->path.lineage.light) >= LIGHT_sun;
+    hit->distance = select_real(is_far, shorter, hit->distance);
+    return is_far;
+}
+
 static void intersect_particles(Wavefront *front) {
     const Scene *scene = front->scene;
     PathRay ray;
@@ -84,6 +97,8 @@ static void intersect_particles(Wavefront *front) {
     find_surface(scene, &front->interiors, &line, ray.path.place, active, 0,
                  SHAPE_ADDED | (only_seen & SHEET_AS_SEEN), &end);
     Mask found = end.hit.found, counts = ~only_seen & ~needs_delta_bounce(front, &ray.path);
+    Mask restarts = stop_short(front, &ray, &end.hit);
+    found &= ~restarts;
     ParticleTracer *tracer = (ParticleTracer *)front;
     if (tracer->sink.on_flight) {
         PathRay copy = ray;
@@ -94,8 +109,14 @@ static void intersect_particles(Wavefront *front) {
          next_medium(&in);) {
         PathRay copy = ray;
         Segment segment = segment_in_medium(in.medium, &line, end.hit.distance, in.lanes);
-        found &= ~turn_in_medium(tracer, in.medium, &copy, segment, in.lanes);
+        Mask turns = turn_in_medium(tracer, in.medium, &copy, segment, in.lanes);
+        found &= ~turns, restarts &= ~turns;
         keep_step(&ray, &copy, in.lanes);
+    }
+    if (any(restarts)) {
+        PathRay nearer = ray;
+        nearer.origin = madd3(ray.direction, end.hit.distance, ray.origin), nearer.near = real(0);
+        push_rays(front, &nearer, restarts);
     }
     if (scene->sensor.kind == SENSOR_TEXELS) light_texels(front, ray, &line, &end, found & counts);
     if (scene->flags & SHAPE_HIDDEN) {

@@ -4,8 +4,8 @@
 
 #define NODES_PER_LEAF 8
 
-/* Judged from a sample. */
-static int widest_axis(const PhotonNode *nodes, size_t count) {
+/* Judged from a sample. Where all lie at one point it is `next`, so that each axis has a turn. */
+static int widest_axis(const PhotonNode *nodes, size_t count, int next) {
     float low[3] = {INFINITY, INFINITY, INFINITY}, high[3] = {-INFINITY, -INFINITY, -INFINITY};
     for (size_t i = 0; i < count; i += count / 16 + 1) {
         for (int c = 0; c < 3; c++) {
@@ -14,7 +14,8 @@ static int widest_axis(const PhotonNode *nodes, size_t count) {
         }
     }
     int axis = high[1] - low[1] > high[0] - low[0];
-    return high[2] - low[2] > high[axis] - low[axis] ? 2 : axis;
+    axis = high[2] - low[2] > high[axis] - low[axis] ? 2 : axis;
+    return high[axis] > low[axis] ? axis : next;
 }
 
 /* Moves the nodes that lie below `pivot`, or with `or_equal` not above it, to the front. */
@@ -46,14 +47,18 @@ static void select_rank(PhotonNode *nodes, size_t count, size_t rank, int axis) 
     }
 }
 
-void photon_tree_build(PhotonNode *nodes, size_t count) {
+static void build(PhotonNode *nodes, size_t count, int next) {
     if (count <= NODES_PER_LEAF) return;
     size_t middle = count / 2;
-    int axis = widest_axis(nodes, count);
+    int axis = widest_axis(nodes, count, next);
     select_rank(nodes, count, middle, axis);
     nodes[middle].photon_and_axis |= axis;
-    photon_tree_build(nodes, middle);
-    photon_tree_build(nodes + middle + 1, count - middle - 1);
+    build(nodes, middle, (axis + 1) % 3);
+    build(nodes + middle + 1, count - middle - 1, (axis + 1) % 3);
+}
+
+void photon_tree_build(PhotonNode *nodes, size_t count) {
+    build(nodes, count, 0);
 }
 
 static inline void offer(const PhotonNode *node, const float point[3], NearestPhotons *nearest) {
@@ -68,8 +73,9 @@ static inline void offer(const PhotonNode *node, const float point[3], NearestPh
     nearest->distances2[at] = distance2, nearest->photons[at] = node->photon_and_axis >> 2;
 }
 
+/* `away` has the square of how far the point is outside the nodes' box, along each axis. */
 static void search(const PhotonNode *nodes, int32_t count, const float point[3],
-                   NearestPhotons *nearest) {
+                   const float away[3], NearestPhotons *nearest) {
     if (count <= NODES_PER_LEAF) {
         for (int32_t i = 0; i < count; i++)
             offer(&nodes[i], point, nearest);
@@ -79,16 +85,18 @@ static void search(const PhotonNode *nodes, int32_t count, const float point[3],
     float past = point[axis] - nodes[middle].position[axis];
     const PhotonNode *runs[2] = {nodes, nodes + middle + 1};
     const int32_t counts[2] = {middle, count - middle - 1}, side = past > 0;
-    search(runs[side], counts[side], point, nearest);
-    if (!(past * past < nearest->distances2[NEAREST_PHOTONS - 1])) return;
+    search(runs[side], counts[side], point, away, nearest);
+    float beyond[3] = {away[0], away[1], away[2]};
+    beyond[axis] = past * past;
+    if (!(beyond[0] + beyond[1] + beyond[2] < nearest->distances2[NEAREST_PHOTONS - 1])) return;
     offer(&nodes[middle], point, nearest);
-    search(runs[!side], counts[!side], point, nearest);
+    search(runs[!side], counts[!side], point, beyond, nearest);
 }
 
 void find_nearest_photons(const PhotonMap *map, const float point[3], NearestPhotons *nearest) {
     for (int i = 0; i < NEAREST_PHOTONS; i++)
         nearest->distances2[i] = INFINITY, nearest->photons[i] = -1;
-    search(map->nodes, map->node_count, point, nearest);
+    search(map->nodes, map->node_count, point, (float[3]){0}, nearest);
     nearest->count = 0;
     while (nearest->count < NEAREST_PHOTONS &&
            (uint32_t)nearest->photons[nearest->count] < (uint32_t)map->photon_count)

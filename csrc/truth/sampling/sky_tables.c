@@ -108,7 +108,7 @@ void sky_tables_adapt(const SkyTables *tables, Double3 normal, const float *visi
         all += weights[i] = tables->list[i].weight * larger(blurred, LEAST_COSINE);
         seen += visible ? weights[i] * visible[i] : 0;
     }
-    for (int32_t i = 0; seen > 0 && i < count; i++)
+    for (int32_t i = 0; visible && seen > 0 && i < count; i++)
         weights[i] *= BLIND_SHARE + (1 - BLIND_SHARE) * all / seen * visible[i];
     build_grid(&tables->tiles, weights, sums, totals);
 }
@@ -123,9 +123,9 @@ static bool build_tables(SkyTables *tables, const Description *d, double level, 
     int32_t height = divided_up(sky->height + 1, SKY_TILE_COLUMNS / 2);
     int32_t columns = divided_up(sky->width, width), rows = divided_up(sky->height + 1, height);
     int32_t points = is_product ? NORMAL_SIDE * NORMAL_SIDE * NORMAL_SIDE : 1;
-    double *weights = malloc((size_t)height * ((size_t)width + 1) * sizeof(double));
+    double *weights = calloc((size_t)height * ((size_t)width + 1), sizeof(double));
     double (*around)[2] = malloc((size_t)sky->width * sizeof *around);
-    tables->list = malloc((size_t)columns * (size_t)rows * sizeof(SkyTile));
+    tables->list = calloc(MOST_TILES, sizeof(SkyTile));
     bool allocated = weights && around && tables->list &&
                      allocate_grids(&tables->tiles, columns, rows, (size_t)points) &&
                      allocate_grids(&tables->cells, width, height, (size_t)columns * (size_t)rows);

@@ -103,7 +103,7 @@ static Status build_list(Sampling *sampling, int kind) {
     size_t count = (size_t)list->count;
     double *weights = calloc(count, sizeof(double));
     list->totals = malloc((count + 1) * sizeof(uint32_t));
-    if (kind < LIGHT_sun) list->primitives = malloc(count * sizeof(LightPrimitive));
+    if (kind < LIGHT_sun) list->primitives = calloc(count, sizeof(LightPrimitive));
     bool built = weights && list->totals && (kind >= LIGHT_sun || list->primitives);
     if (built) {
         if (kind < LIGHT_sun) weigh_primitives(sampling, kind, weights);

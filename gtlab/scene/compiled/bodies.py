@@ -128,14 +128,14 @@ def find_bodies(
     return bodies
 
 
-def open_shapes(shapes: Sequence[Shape]) -> set[int]:
+def open_shapes(shapes: Sequence[Shape], holes: float = parts.HOLES) -> set[int]:
     """The indices of those that have a part which is not closed, even together with others."""
-    sheets = _group_parts(shapes, list(range(len(shapes))), Bodies())[1]
+    sheets = _group_parts(shapes, list(range(len(shapes))), Bodies(), holes)[1]
     return {index for sheet, _ in sheets for index, _ in sheet.members}
 
 
 def _group_parts(
-    shapes: Sequence[Shape], holders: list[int], bodies: Bodies
+    shapes: Sequence[Shape], holders: list[int], bodies: Bodies, holes: float = parts.HOLES
 ) -> tuple[list[Body], list[tuple[Body, Parts]]]:
     """The closed bodies, and the open sheets with their measures."""
 
@@ -156,7 +156,7 @@ def _group_parts(
     ):
         if labels is not None:
             bodies.face_parts[index] = labels
-        measured = zip(own, parts.are_closed(own), parts.volumes(own).tolist(), strict=True)
+        measured = zip(own, parts.are_closed(own, holes), parts.volumes(own).tolist(), strict=True)
         for number, (part, is_closed, volume) in enumerate(measured):
             if is_closed:
                 closed.append(body([(index, number)], part, volume))
@@ -176,7 +176,7 @@ def _group_parts(
             groups[label].append(i)
         for group in groups.values():
             members, whole = [pieces[i][0] for i in group], parts.joined(records[group])
-            if parts.are_closed(whole)[0]:
+            if parts.are_closed(whole, holes)[0]:
                 closed.append(body(members, whole[0], parts.volumes(whole)[0]))
             elif _is_flat(whole[0]) or not _is_pane(records[group]):
                 sheets.append((body(members, whole[0], np.nan), whole[0]))

@@ -15,9 +15,8 @@ Parts = NDArray[Any]
 """Records of the core's `MeshPart`: see csrc/scene/geometry/parts.h."""
 
 _PART = _core.DTYPES["MeshPart"]
-_HOLES = (
-    2e-4  # The share of a surface that may be missing, or be off by rounding, while it is closed.
-)
+# The share of a surface that may be missing, or be off by rounding, while it is closed.
+HOLES = 2e-4
 _CORNERS = np.array(list(np.ndindex(2, 2, 2)), bool)
 
 
@@ -90,12 +89,12 @@ def volumes(parts: Parts) -> Floats:
     return np.asarray(np.trace(parts["moment"], axis1=1, axis2=2) / 3)
 
 
-def are_closed(parts: Parts) -> NDArray[np.bool_]:
+def are_closed(parts: Parts, holes: float = HOLES) -> NDArray[np.bool_]:
     """Whether each encloses a volume, with all its fronts on one side."""
     volume, size = volumes(parts), np.linalg.norm(parts["high"] - parts["low"], axis=1)
     uneven = np.abs(parts["moment"] - volume[:, None, None] * np.eye(3)).max(axis=(1, 2))
     leak = np.maximum(np.abs(parts["flux"]).max(axis=1) * size, uneven)
-    return np.asarray((leak <= _HOLES * parts["area"] * size) & (leak < 0.01 * np.abs(volume)))
+    return np.asarray((leak <= holes * parts["area"] * size) & (leak < 0.01 * np.abs(volume)))
 
 
 def is_doubled(part: Parts) -> bool:

@@ -3,18 +3,26 @@
 Such a cell may lie in a true shadow, or get its light through a gap that few photons passed.
 """
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from gtlab.arrays import Floats
 from gtlab.scene.compiled.bodies import open_shapes
+from gtlab.scene.compiled.tables import C
 from gtlab.scene.filling import winding_numbers
-from gtlab.scene.lights import PointLight
+from gtlab.scene.lights import Environment, PointLight, Sun
 from gtlab.scene.scene import Scene
 from gtlab.scene.shapes import Shape, Sphere
 from gtlab.truth.sensors import rules
 
-_NEARLY_ALL = 0.9
+_NEARLY_ALL, _MOST = 0.9, 0.5
+_DIM = 0.003  # Of what a white surface shows in the open.
+_NO_HOLES = (
+    1e-9  # Of a wall's area. A body of glass may have larger ones, and still count as closed.
+)
 _DOUBTED = 0.25  # Of the cells with photons in a dark region, for all of it to be in doubt.
 
 
@@ -47,18 +55,48 @@ def may_be_lit_by_gaps(
     """
     if not len(is_dark) or is_dark.mean() < _NEARLY_ALL:
         return False
-    return light[is_aimed].sum() >= _NEARLY_ALL * light.sum() and not _is_sealed_off(scene, size)
+    return light[is_aimed].sum() >= _NEARLY_ALL * light.sum() and not _is_sealed_off(
+        scene, size, scene.sources
+    )
 
 
-def _is_sealed_off(scene: Scene, size: tuple[int, int]) -> bool:
-    """Whether closed, opaque walls part the camera from every light."""
+def unseen_daylight(
+    scene: Scene,
+    size: tuple[int, int],
+    level: Floats,
+    sensitivity: Floats,
+    power: Floats,
+    roots: NDArray[Any],
+    missed: float,
+) -> Floats:
+    """The light that a gap which no particle found might bring to each cell that it would outshine.
+
+    That is feared only where most surfaces are far darker than a sun or sky would make them.
+    `power` is that of each kind of light that has shown nothing, and `missed` the share of it that
+    may have come in unseen.
+    """
+    far = roots[roots["kind"] >= C["LIGHT_sun"]]
+    power, shows_surface = power[far["kind"]], sensitivity > 0
+    if not (power.any() and shows_surface.any()):
+        return np.zeros_like(level)
+    in_the_open = (power / (16 * np.pi * far["extent"].astype(float) ** 2)).max()
+    unseen = missed * power.max() * sensitivity
+    is_outshone = level < np.minimum(unseen, _DIM * in_the_open)
+    daylight = [light for light in scene.sources if isinstance(light, Sun | Environment)]
+    if is_outshone[shows_surface].mean() < _MOST or _is_sealed_off(scene, size, daylight):
+        return np.zeros_like(level)
+    return np.asarray(unseen * is_outshone)
+
+
+def _is_sealed_off(scene: Scene, size: tuple[int, int], sources: Sequence[object]) -> bool:
+    """Whether closed, opaque walls part the camera from each of the `sources`."""
     if rules.has_meters(scene) or not scene.camera.is_flat or scene.camera.cull_back_faces:
         return False
     walls = [shape for shape in scene.shapes if _is_wall(shape)]
-    leaking = open_shapes(walls)
+    leaking = open_shapes(walls, _NO_HOLES)
     walls = [shape for index, shape in enumerate(walls) if index not in leaking]
     eyes = scene.camera.rays(size, [(x, y) for x in (0, size[0]) for y in (0, size[1])])[0]
-    lights = [_places(scene, source) for source in scene.sources]
+    lights = [_places(scene, source) for source in sources]
     points = np.concatenate([eyes, *lights])
     surfaces: list[list[Shape]] = [
         [Sphere(s.to_world(s.center), s.world_radius)] for s in walls if isinstance(s, Sphere)

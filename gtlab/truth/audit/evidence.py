@@ -15,9 +15,10 @@ from gtlab.images.marks import COVERAGES
 from gtlab.scene.compiled.tables import C
 from gtlab.scene.scene import Scene
 from gtlab.truth.audit import sensors
-from gtlab.truth.audit.darkness import may_be_lit_by_gaps
+from gtlab.truth.audit.darkness import may_be_lit_by_gaps, unseen_daylight
 from gtlab.truth.audit.highlights import Highlights
 from gtlab.truth.audit.rarity import are_apart, neighbourhoods
+from gtlab.truth.audit.spots import missed_spots
 from gtlab.truth.chains.light_routes import LightRoutes, weigh_routes
 from gtlab.truth.chains.planes import mirrors_of, planes_of, shiny_shapes
 from gtlab.truth.chains.routes import (
@@ -33,7 +34,7 @@ from gtlab.truth.guiding import photons as passes
 from gtlab.truth.guiding.emission_guide import EmissionGuide
 from gtlab.truth.guiding.emission_roots import NOTHING_SEEN, untrained_guide
 from gtlab.truth.guiding.photons import UNREACHABLE
-from gtlab.truth.sensors.rules import has_points
+from gtlab.truth.sensors.rules import has_meters, has_points
 
 # Had more light than this many particles carry come into a quarter of the view, one of them would
 # have shown it 95% of the time.
@@ -191,6 +192,7 @@ def gather_evidence(
     emission = leaning = untrained_guide(scene, (), seen, polished=polished * effort.aims)
     photons, particle_power, particles = trace(general, emission)
     usual_power, particle_power = particle_power * particles, np.zeros(8)
+    general_particles = particles
     if mirrors:
         own, particle_power, particles = trace(
             caustic, leaning := untrained_guide(scene, mirrors, seen)
@@ -200,6 +202,8 @@ def gather_evidence(
         others = photons[photons["flags"] & C["PHOTON_BEGAN_DELTA"] == 0]
         photons = end_to_end([own, others])
     paths, gathered = _gather(scene, coarse, photons, to_camera)
+    if mirrors and not has_meters(scene):
+        gathered = end_to_end([gathered, missed_spots(photons, paths, gathered, effort.paths)])
     # Where particles were aimed at the view, each carries less than most.
     arrived = photons.take(gathered["photon"][::4])
     arrived = arrived[arrived["flags"] & C["PHOTON_BEGAN_DELTA"] != 0]
@@ -239,6 +243,9 @@ def gather_evidence(
     is_dark = (sensitivity > 0) & ~found[:, :-1].any(axis=1).reshape(rows, columns)
     is_aimed = photons["start_power"] < _AIMED * usual_power[photons["kind"]]
     is_aimed &= photons["flags"] & C["PHOTON_BEGAN_DELTA"] == 0
+    shown = np.bincount(photons["kind"][photon], light, 8) > _SHOWN * level.sum()
+    outside = usual_power * ~shown, emission.roots, _UNSEEN_PARTICLES / general_particles
+    unseen = np.maximum(unseen, unseen_daylight(scene, size, level, sensitivity, *outside))
     if may_be_lit_by_gaps(scene, size, is_dark[sensitivity > 0], light, is_aimed[photon]):
         unseen[is_dark] = UNREACHABLE
     unseen *= record["max_bounces"][0] > 1

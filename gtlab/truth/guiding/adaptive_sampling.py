@@ -9,7 +9,7 @@ from gtlab.truth.guiding.training_round import GROUP, ROUNDS
 # A pixel keeps at least half its samples, since training may have missed what makes it noisy.
 _FEWEST_DOUBLINGS, _MOST_DOUBLINGS = -1, 4
 _ANYWHERE = 0.05  # The share of the mean variance that any cell is taken to have.
-_FOR_GLARE = 0.3
+_FOR_GLARE = 0.3  # The most samples that glare claims, as a share of those for noise that was seen.
 _DARK = 0.1  # The share of the image's mean below which a pixel's error counts as absolute.
 
 
@@ -39,11 +39,10 @@ def doublings(light: Floats, glare: Floats, rays: Floats) -> NDArray[np.int8]:
     weight = relative_scale((image + _median(image)) / 2) ** 2
     # Larger groups are stratified more like a batch, and smaller ones are more in number.
     variance = (_variance(light, GROUP) + _variance(light, light.shape[2] // ROUNDS)) / 2
-    # Noise was as likely missed next to where it was seen, so peaks count for more than a mean.
     variance *= weight
+    # Noise is most likely missed next to where it was seen, so peaks count for more than in a mean.
     seen = np.sqrt(_pooled(variance**2, own=0.16, near=0.54, far=0.3)) + _ANYWHERE * variance.mean()
     feared = _pooled(glare * weight, own=0, near=0.4, far=0.55)
-    # Glare is a guess, so it may claim only a share of what the noise that was seen claims.
     feared *= min(_FOR_GLARE * np.sqrt(seen).sum() / max(np.sqrt(feared).sum(), 1e-30), 1) ** 2
     # The best count goes with the root of variance over cost. Half a ray stands for the camera's.
     wanted = np.log2(np.maximum(seen + feared, 1e-12) / (0.5 + blurred(rays, 1))) / 2

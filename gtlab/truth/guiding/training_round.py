@@ -151,7 +151,7 @@ class TrainingRound:
         rows, columns = self.shape
         shrink = max(math.sqrt(rows * columns / (_FEW_PATHS * self.paths) ** 0.5), 1)
         columns, rows = max(int(columns / shrink), 1), max(int(rows / shrink), 1)
-        few = TrainingRound(coarse_record(self.record, columns, rows, 1), Plan())
+        few = TrainingRound(coarse_record(self.record, columns, rows, 1), self.aids)
         runs = few._runs()
         done = dict(pool.deal(partial(few._bounces, run, pool.cancel) for run in runs))
         steps = end_to_end([done[run.start] for run in runs])

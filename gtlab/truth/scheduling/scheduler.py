@@ -64,7 +64,9 @@ class Scheduler:
         self.builds: set[str] = set()
         self.busy = 0.0
         # A scheduler handles some hundreds of tasks a second, however many workers it has.
-        seconds = 0.05 if pool.shares_memory else min(max(pool.slots / 100, 0.5), 10)
+        # Each also carries the guide, which may be a megabyte.
+        rate = 100 / (1 + job.guiding.lights.sky.nbytes / 1e5)
+        seconds = 0.05 if pool.shares_memory else min(max(pool.slots / rate, 0.5), 10)
         self._tile_pace, self._particle_pace = _Pace(seconds), _Pace(seconds)
 
     def piece_size(self, samples: int) -> int:

@@ -40,6 +40,30 @@ def test_a_sealed_room_is_black_without_a_mark(light):
     assert not image.unconverged.any()
 
 
+@pytest.mark.parametrize(
+    "lamps", [[], [gt.PointLight((0, 2, 0), 1e-3)]], ids=["alone", "and a lamp"]
+)
+@pytest.mark.parametrize("side", [0.01, 0.06])
+def test_a_room_with_a_tiny_window_is_not_taken_for_sealed(side, lamps):
+    h = side / 2
+    wall = [((-2, 0), (-h, 3)), ((h, 0), (2, 3)), ((-h, 0), (h, 2 - h)), ((-h, 2 + h), (h, 3))]
+    walls = [
+        *(gt.Quad((x, y, -2), (u - x, 0, 0), (0, v - y, 0)) for (x, y), (u, v) in wall),
+        gt.Quad((-2, 0, -2), (0, 0, 4), (4, 0, 0)),
+        gt.Quad((-2, 3, -2), (4, 0, 0), (0, 0, 4)),
+        gt.Quad((-2, 0, 2), (0, 3, 0), (4, 0, 0)),
+        gt.Quad((-2, 0, -2), (0, 3, 0), (0, 0, 4)),
+        gt.Quad((2, 0, -2), (0, 0, 4), (0, 3, 0)),
+    ]
+    camera = gt.Camera.look_at((0, 1.5, -1), (0, 1, 2), fov_y=60)
+    assert gt.render(
+        gt.Scene(walls, [gt.Environment(1), *lamps], camera), SIZE, 64
+    ).unconverged.all()
+    plug = gt.Quad((-h, 2 - h, -2), (side, 0, 0), (0, side, 0))
+    sealed = gt.Scene([*walls, plug], [gt.Environment(1), *lamps], camera)
+    assert not gt.render(sealed, SIZE, 64).unconverged.any()
+
+
 def test_the_unlit_side_of_an_open_floor_is_sure_only_of_its_direct_light():
     floor = gt.Quad((-9, 0, -9), (0, 0, 18), (18, 0, 0))
     scene = gt.Scene([floor], [gt.PointLight((0, -1, 0), 1)], hard_light.looking_down(1))

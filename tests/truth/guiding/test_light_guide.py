@@ -146,7 +146,7 @@ def test_a_damaged_guide_is_refused(monkeypatch, damage):
         "short table": (splits, totals[1:]),
         "no sky": (splits, totals),
     }[damage]
-    guiding = wild_guiding(scene)._replace(lights=guide)
+    guiding = wild_guiding(scene)._replace(lights=LightGuide(*guide))
     monkeypatch.setattr(running, "train_paths", lambda *_: guiding)
     with pytest.raises(gt.ArgumentError):
         gt.render(stage() if damage == "no sky" else scene, (4, 4), 1)
