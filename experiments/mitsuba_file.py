@@ -12,6 +12,7 @@ import gtlab as gt
 from gtlab import threads
 from gtlab.peers.mitsuba import runtime
 
+_DEPTH = 1000  # Without any limit, a path in living-room can go on for ever.
 _ROWS = 512  # Of the sky into which a sun is drawn.
 
 
@@ -67,7 +68,8 @@ class OwnFile:
             if self._loaded is None:
                 self._loaded = mi.load_string(_edited(self.path, scene, size, self.sampler))
             has_media = any(shape.is_medium_transition() for shape in self._loaded.shapes())
-            integrator = mi.load_dict({"type": "volpath" if has_media else "path"})
+            kind = "volpath" if has_media else "path"
+            integrator = mi.load_dict({"type": kind, "max_depth": _DEPTH})
             with dr.scoped_set_flag(dr.JitFlag.KernelHistory):
                 dr.kernel_history_clear()
                 start = time.perf_counter()
