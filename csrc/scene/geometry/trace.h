@@ -84,6 +84,8 @@ static __attribute__((noinline)) void trace_rim_again(const Scene *scene, Ray ra
                to_boundaries, &again);
     again.distance = select_real(again.found, again.distance + start, ray.far);
     far &= (again.facet.shape != hit->facet.shape) | (again.facet.face != hit->facet.face);
+    /* On the rim of the face next to it, the second answer is no surer than the first. */
+    far &= ~(again.on_rim & (absolute(again.distance - hit->distance) < hit->distance - start));
     for (size_t i = 0; i < sizeof again / sizeof(Int); i++)
         ((Int *)hit)[i] = select_int(far, ((const Int *)&again)[i], ((const Int *)hit)[i]);
 }
