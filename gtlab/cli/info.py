@@ -47,7 +47,7 @@ def run(args: argparse.Namespace) -> int:
         if estimate.recipe is not None:
             fields = json.loads(estimate.recipe.to_json())
             if not args.all:
-                del fields["audit"]  # Up to thousands of characters.
+                del fields["audit"], fields["sketch"]  # Long, and not for reading.
             print(f"  {'recipe':<13}{json.dumps(fields)}")
         return 0
     else:

@@ -35,7 +35,7 @@ def diagnose_bounces(result: Comparison, scene: Scene, *, threads: int | None = 
     """
     recipe = checks.instance("diagnose_bounces: result", result, Comparison).truth.recipe
     checks.instance("diagnose_bounces: scene", scene, Scene)
-    if recipe is None or recipe.scene != scene.digest or recipe.size != result.size:
+    if recipe is None or not recipe.is_of(scene.digest, scene.sketch) or recipe.size != result.size:
         raise ArgumentError(f"diagnose_bounces: the truth is not a whole render of {scene.label}")
     usable = result.compared & ~result.bounded
     is_shown = result.frame.significant or result.tiles.significant.any()

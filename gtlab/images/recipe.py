@@ -17,6 +17,7 @@ from gtlab.images.pixel_filter import PixelFilter, as_filter
 SAMPLING_VERSION = 2
 
 _NOT_SETTINGS = (
+    "sketch",
     "batches",
     "splits",
     "goal",
@@ -26,6 +27,29 @@ _NOT_SETTINGS = (
     "audit",
     "coverage",
 )
+
+
+class Sketch(NamedTuple):
+    """Tells a scene from all others, and unlike its digest, does not depend on rounding.
+
+    It has a digest of all that must be equal. For the other numbers, of 64 and of 32 bits, it has a
+    weighted sum and how far rounding may move that.
+    """
+
+    digest: str
+    doubles: float
+    doubles_slack: float
+    singles: float
+    singles_slack: float
+
+    def matches(self, other: "Sketch | None") -> bool:
+        """Whether the two scenes differ by no more than rounding."""
+        return (
+            other is not None
+            and self.digest == other.digest
+            and abs(self.doubles - other.doubles) <= self.doubles_slack
+            and abs(self.singles - other.singles) <= self.singles_slack
+        )
 
 
 class Batches(NamedTuple):
@@ -89,6 +113,7 @@ class Recipe:
     Attributes
     ----------
     scene : the scene's digest
+    sketch : what tells that scene where another machine has rounded its numbers otherwise
     batches : which batches of which seeds it holds
     pixels : rows of (x, y), if it holds only those, side by side in one row
     part : its `min_bounces`, `lobes` and `demodulate`, if it holds only a part of the light
@@ -104,6 +129,7 @@ class Recipe:
     """
 
     scene: str
+    sketch: Sketch | None = field(default=None, compare=False, repr=False)
     size: tuple[int, int]
     batch: int
     batches: tuple[Batches, ...]
@@ -179,8 +205,14 @@ class Recipe:
             if a.seed == b.seed and all(split.seed != a.seed for split in self.splits)
         ]
 
+    def is_of(self, digest: str, sketch: Sketch | None) -> bool:
+        """Whether its scene is this one, but for rounding."""
+        return self.scene == digest or (self.sketch is not None and self.sketch.matches(sketch))
+
     def differences(self, other: "Recipe") -> list[str]:
         """Why the two cannot be added up, one phrase for each setting that differs."""
+        if self.is_of(other.scene, other.sketch):
+            other = dataclasses.replace(other, scene=self.scene)
         if self.scene == other.scene and self.integral_version != other.integral_version:
             return [
                 "their integral: the scene has surfaces that touch, or glass in glass or fog, which"
@@ -241,6 +273,8 @@ class Recipe:
         }
         fields["batches"] = join_batches(Batches(*run) for run in fields["batches"])
         fields["splits"] = tuple(Split(*split) for split in fields["splits"])
+        if fields.get("sketch"):
+            fields["sketch"] = Sketch(*fields["sketch"])
         if fields["pixels"] is not None:
             fields["pixels"] = tuple((x, y) for x, y in fields["pixels"])
         fields["filter"] = as_filter("filter", fields["filter"])

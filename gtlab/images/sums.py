@@ -1,5 +1,6 @@
 """The exact fixed-point sums behind a rendered estimate. The arithmetic is in csrc/film."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,7 +65,8 @@ class Sums:
 
     def add(self, part: "Sums", x: int = 0, y: int = 0) -> None:
         """Add `part` in place, with its top left pixel at (x, y), the corner of a block."""
-        if part.quantum != self.quantum:
+        # It follows from the brightest light, whose last digits may vary with the machine.
+        if not math.isclose(part.quantum, self.quantum, rel_tol=1e-12):
             raise ArgumentError("the sums were counted in different units, so they cannot be added")
         for target, source, step in (
             (self.samples, part.samples, 1),

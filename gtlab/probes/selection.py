@@ -315,7 +315,7 @@ def _notes(
             recipe is not None and recipe.audit is None
         ),
         "The truth was rendered from another scene.": recipe is not None
-        and recipe.scene != scene.digest,
+        and not recipe.is_of(scene.digest, scene.sketch),
     }
     notes = [*scene.notes, *(recipe.notes if recipe else ())]
     return list(dict.fromkeys(notes + [note for note, holds in applies.items() if holds]))

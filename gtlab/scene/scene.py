@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from gtlab import checks
 from gtlab.errors import ArgumentError
-from gtlab.scene import queries
+from gtlab.images.recipe import Sketch
+from gtlab.scene import queries, sketching
 from gtlab.scene.camera import Camera
 from gtlab.scene.compiled import CompiledScene
 from gtlab.scene.conventions import Conventions
@@ -144,6 +145,11 @@ class Scene(Value):
         if is_built and self.compiled.units.suit(scene.camera.eye):
             vars(scene)["compiled"] = self.compiled
         return scene
+
+    @cached_property
+    def sketch(self) -> Sketch:
+        """What tells this scene on another machine. Not part of the public API."""
+        return sketching.sketch(self)
 
     @cached_property
     def compiled(self) -> CompiledScene:

@@ -64,11 +64,12 @@ def affine(name: str, value: object) -> NDArray[np.float64]:
     return matrix
 
 
-def _canonical(item: object) -> str:
+def canonical(item: object) -> str:
+    """The text that stands for a field's value in a digest."""
     if isinstance(item, float):
         return repr(item + 0.0)
     if isinstance(item, tuple):
-        return f"({','.join(map(_canonical, item))})"
+        return f"({','.join(map(canonical, item))})"
     if isinstance(item, np.ndarray):
         return _DIGESTS[id(freeze(item))]
     return getattr(item, "digest", None) or repr(item)
@@ -129,7 +130,7 @@ class Value:
     @cached_property
     def digest(self) -> str:
         """A SHA-256 of the content, the same in every process."""
-        fields = ",".join([f"{k}={_canonical(v)}" for k, v in sorted(self._chosen().items())])
+        fields = ",".join([f"{k}={canonical(v)}" for k, v in sorted(self._chosen().items())])
         revision = f" revision {self._revision}" if self._revision else ""
         return hashlib.sha256(f"{type(self).__name__}({fields}){revision}".encode()).hexdigest()
 

@@ -1,11 +1,6 @@
 """`render`'s arguments, checked and gathered into a recipe."""
 
-import contextlib
 import dataclasses
-import platform
-import re
-from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +12,7 @@ from gtlab.images.pixel_filter import PixelFilter, as_filter
 from gtlab.images.recipe import Batches, Recipe, Split
 from gtlab.scene.compiled import instruction_set
 from gtlab.scene.scene import Scene
+from gtlab.truth.processor import processor
 from gtlab.truth.sensors import rules
 from gtlab.version import VERSION
 
@@ -36,18 +32,9 @@ def default_batch(spp: int) -> int:
     return min(1 << max((spp // 16).bit_length() - 1, 0), 256)
 
 
-@cache
-def _processor() -> str:
-    with contextlib.suppress(OSError), Path("/proc/cpuinfo").open() as listing:
-        first = listing.read(4000).partition("\n\n")[0]
-        fields = re.findall(r"^(?:model name|cpu family|model|CPU part)\s*: (.*)$", first, re.M)
-        return " ".join([platform.machine(), *sorted(fields, key=str.isdigit)])
-    return platform.machine()
-
-
 def build_description() -> str:
     """What, beside the recipe, decides the last bits."""
-    return f"gtlab {VERSION}, {instruction_set()}, Embree {_core.EMBREE_VERSION}, {_processor()}"
+    return f"gtlab {VERSION}, {instruction_set()}, Embree {_core.EMBREE_VERSION}, {processor()}"
 
 
 def _filter(value: object) -> str | PixelFilter:
@@ -153,6 +140,7 @@ class Settings:
         dataclasses.replace(part, max_bounces=max_bounces)  # Refuses a part without light.
         recipe = Recipe(
             scene=scene.digest,
+            sketch=scene.sketch,
             size=size,
             batch=batch,
             batches=(Batches(seed, first, first - (-spp // batch)),),

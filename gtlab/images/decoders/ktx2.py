@@ -95,7 +95,13 @@ def _swizzled(pixels: NDArray[Any], swizzle: bytes) -> NDArray[Any]:
 
 
 def _transcoded(content: bytes) -> NDArray[Any]:
-    import opengl_basisu
+    try:
+        import opengl_basisu
+    except ModuleNotFoundError:
+        raise FileError(
+            "Basis Universal needs a package that has no wheel for this platform. With a C++"
+            " compiler: pip install --pre opengl-basisu"
+        ) from None
 
     texture = opengl_basisu.open(content)
     pixels = texture.transcode(opengl_basisu.Target.RGBA8).data

@@ -16,7 +16,7 @@ def require_same_size(a: InputImage, b: InputImage) -> None:
             "{} is {}×{}, but {} is {}×{}{}".format(a.name, *a.size, b.name, *b.size, hint)
         )
     ours, theirs = a.recipe, b.recipe
-    if not (ours and theirs and ours.scene == theirs.scene):
+    if not (ours and theirs and ours.is_of(theirs.scene, theirs.sketch)):
         return
     if (ours.size, ours.region, ours.pixels) != (theirs.size, theirs.region, theirs.pixels):
         raise ArgumentError(

@@ -133,7 +133,7 @@ def sweep(
     )
     tasks = _plan(named, spp, make_task, has_scene=scene is not None)
     remarks = [*(scene.notes if scene else ()), *(recipe.notes if recipe else ())]
-    if scene and recipe and recipe.scene != scene.digest:
+    if scene and recipe and not recipe.is_of(scene.digest, scene.sketch):
         remarks.append("The truth was rendered from another scene than the techniques were given.")
     if marked.any():
         remarks.append(f"All errors leave out the truth's unconverged {marks.describe(marked)}.")
