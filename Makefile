@@ -5,13 +5,20 @@ BIN := $(abspath $(VENV))/bin
 C_FILES := $(shell find csrc -name '*.[ch]')
 BUILD_INPUTS := pyproject.toml setup.py $(C_FILES)
 
-.PHONY: demo test lint format verify verify-ci engines sanitize wheel clean
+PACKAGE := $(shell find gtlab -name '*.py' -o -name '*.pyi' -o -path '*/templates/*')
+SDIST := build/sdist/*.tar.gz
+WINDOWS := PATH="$(BIN):$$PATH" tools/platforms/windows.sh
+ARM := PATH="$(BIN):$$PATH" tools/platforms/arm.sh
+PYTEST := -m pytest -n auto --dist worksteal
+
+.PHONY: demo test lint format verify verify-ci engines sanitize clean
+.PHONY: wheel wheel-windows wheel-arm test-windows test-arm lint-release
 
 demo: $(VENV)/installed
 	$(BIN)/gtlab demo
 
 test: lint
-	$(BIN)/python -m pytest -n auto --dist worksteal
+	$(BIN)/python $(PYTEST)
 
 lint: $(VENV)/developing
 	$(BIN)/ruff check .
@@ -27,11 +34,12 @@ format: $(VENV)/developing
 # The slow evidence: calibration, peers, notebooks and sanitizers. CI runs the shorter verify-ci.
 verify-ci: sanitize
 	tools/system_packages.sh verify $(PYTHON)
-	$(BIN)/python -m pytest -n auto --dist worksteal -m slow
+	$(BIN)/python $(PYTEST) -m slow
 
 verify: engines $(VENV)/blender
 	$(BIN)/pip install --quiet 'pyluxcore==2.11.*' || echo "No pyluxcore here: its tests will skip."
 	GTLAB_BLENDER=$${GTLAB_BLENDER:-$(abspath $(VENV))/blender/bin/python} $(MAKE) verify-ci
+	$(MAKE) lint-release test-windows test-arm
 	$(BIN)/python experiments/random_bodies.py
 	$(BIN)/python experiments/calibration.py
 	$(BIN)/python experiments/false_alarms.py
@@ -46,12 +54,71 @@ engines: $(VENV)/installed $(VENV)/engines
 sanitize: $(VENV)/developing
 	tools/sanitize.sh $(BIN)/python
 
-# A wheel in dist/ that carries Embree inside it.
-wheel: $(VENV)/created
+# Wheels in dist/ that carry Embree inside them: for this machine, for Windows and for Linux on Arm.
+wheel: build/sdist/made
 	rm -rf build/wheel
-	$(BIN)/pip install --quiet auditwheel build patchelf
-	$(BIN)/python -m build --outdir build/wheel
+	$(BIN)/pip wheel --quiet --no-deps --wheel-dir build/wheel $(SDIST)
 	PATH="$(BIN):$$PATH" $(BIN)/auditwheel repair --wheel-dir dist build/wheel/*.whl
+
+wheel-windows: build/windows/wheel-made
+wheel-arm: build/arm/wheel-made
+
+# The tests on those wheels, under Wine and QEMU. TESTS chooses others.
+test-windows: TESTS ?= tests
+test-windows: build/windows/wheel-made $(VENV)/developing
+	$(WINDOWS) install
+	$(WINDOWS) python $(PYTEST) -rfEs $(TESTS)
+	$(call exchange,$(WINDOWS) python)
+
+test-arm: TESTS ?= tests/truth/test_right_answers.py tests/truth/test_same_bits.py tests/platforms
+test-arm: build/arm/wheel-made $(VENV)/developing
+	$(ARM) install
+	$(ARM) python $(PYTEST) $(TESTS)
+	$(call exchange,$(ARM) python)
+
+# This machine's Python and another each save references, and each check those of all the others.
+EXCHANGE := -m pytest --quiet tests/platforms/test_exchange.py
+define exchange
+	GTLAB_EXCHANGE=build/exchange $(BIN)/python $(EXCHANGE) -k leave_files
+	GTLAB_EXCHANGE=build/exchange $(1) $(EXCHANGE)
+	GTLAB_EXCHANGE=build/exchange $(BIN)/python $(EXCHANGE)
+endef
+
+lint-release: $(VENV)/wheels
+	micromamba create --quiet --yes --prefix $(abspath build/linters) --override-channels \
+		--channel conda-forge actionlint shellcheck
+	PATH="$(abspath build/linters/bin):$$PATH" actionlint
+	build/linters/bin/shellcheck tools/platforms/*.sh
+	for system in linux windows macos; do \
+		$(BIN)/cibuildwheel --platform $$system --print-build-identifiers || exit; done
+
+build/sdist/made: $(VENV)/wheels $(BUILD_INPUTS) $(PACKAGE)
+	rm -rf build/sdist build/exchange
+	$(BIN)/python -m build --quiet --sdist --outdir build/sdist
+	touch $@
+
+build/windows/embree-made: tools/platforms/embree_for_windows.sh | $(VENV)/wheels
+	tools/system_packages.sh windows $(PYTHON)
+	PATH="$(BIN):$$PATH" $< build/windows/embree
+	touch $@
+
+build/windows/created: tools/platforms/windows.sh pyproject.toml | $(VENV)/wheels
+	tools/system_packages.sh windows $(PYTHON)
+	$(WINDOWS) create
+	touch $@
+
+build/windows/wheel-made: build/windows/created build/windows/embree-made build/sdist/made
+	$(WINDOWS) wheel $(SDIST)
+	touch $@
+
+build/arm/created: tools/platforms/arm.sh | $(VENV)/wheels
+	tools/system_packages.sh arm $(PYTHON)
+	$(ARM) create
+	touch $@
+
+build/arm/wheel-made: build/arm/created build/sdist/made
+	$(ARM) wheel $(SDIST)
+	touch $@
 
 clean:
 	rm -rf build dist gtlab/*.so *.egg-info $(VENV)
@@ -71,6 +138,10 @@ $(VENV)/blender: | $(VENV)/created
 $(VENV)/engines: $(VENV)/created pyproject.toml
 	tools/system_packages.sh engines $(PYTHON)
 	$(BIN)/pip install --quiet --group engines
+	touch $@
+
+$(VENV)/wheels: $(VENV)/created pyproject.toml
+	$(BIN)/pip install --quiet --group wheels
 	touch $@
 
 $(VENV)/installed: $(VENV)/created $(BUILD_INPUTS)

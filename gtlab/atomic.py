@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import stat
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,6 +13,8 @@ from gtlab.checks import show
 from gtlab.errors import ArgumentError, Error, FileError
 
 PathLike = str | os.PathLike[str]
+
+_PATIENCE = 5.0  # Seconds to wait for another program to close a file.
 
 _guards: list[Callable[[PathLike], None]] = []
 
@@ -61,6 +64,21 @@ def _draft(path: PathLike, locked: bool = False) -> Iterator[tuple[Path, Path]]:
         raise FileError(f"cannot write {path}: {error.strerror or error}") from error
 
 
+def _replace(source: Path, target: Path) -> None:
+    """Windows renames no file that is open, as while a virus scanner or a viewer reads it."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            source.replace(target)
+            return
+        except PermissionError:
+            if os.name != "nt":
+                raise
+            if time.monotonic() > deadline:
+                raise OSError("another program has it open, or it may not be replaced") from None
+            time.sleep(0.02)
+
+
 def require_writable(path: PathLike, *, locked: bool = False) -> None:
     """Raise `FileError` now if `path` could not be written later."""
     with _draft(path, locked):
@@ -89,7 +107,7 @@ def replacing(path: PathLike, *, locked: bool = False) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
-        draft.replace(target)
+        _replace(draft, target)
 
 
 def move(source: Path, path: PathLike) -> None:
@@ -97,7 +115,7 @@ def move(source: Path, path: PathLike) -> None:
     with _draft(path) as (draft, target):
         with suppress(OSError):
             shutil.copymode(draft, source)
-        source.replace(target)
+        _replace(source, target)
 
 
 def make_folder(path: PathLike) -> Path:

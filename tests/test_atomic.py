@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.long_renders import CORNELL, ENVIRONMENT, in_a_process, render, with_room_for
+from helpers.systems import needs_a_file_size_limit, needs_links, needs_permissions
 
 import gtlab as gt
 
@@ -20,6 +21,7 @@ def in_a_new_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["a.exr", "a.png"])
 @pytest.mark.parametrize("mode", [0o600, 0o666])
+@needs_permissions
 def test_a_replaced_file_keeps_its_permissions(name, mode):
     Path(name).touch()
     Path(name).chmod(mode)
@@ -41,6 +43,7 @@ def test_a_name_may_start_with_a_tilde():
     np.testing.assert_array_equal(gt.read_image("~draft.exr"), IMAGE)
 
 
+@needs_links
 def test_a_link_is_written_through_and_a_loop_of_links_is_named():
     Path("link.exr").symlink_to("real.exr")
     gt.write_image("link.exr", IMAGE)
@@ -81,6 +84,7 @@ def run_out_of_room(folder):
     assert {path.name for path in Path().iterdir()} == set(writers)
 
 
+@needs_a_file_size_limit
 def test_every_writer_reports_a_full_disk_and_leaves_the_old_file_whole(tmp_path):
     in_a_process(run_out_of_room, tmp_path)
 

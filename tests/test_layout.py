@@ -40,7 +40,7 @@ PYTHON_MAY_USE = {
     "evidence": "scene images executors truth measure peers techniques scenes",
     "reports": "scene images measure probes evidence",
 }
-OPEN_TO_ALL = {"arrays", "atomic", "checks", "errors", "threads", "units", "version"}
+OPEN_TO_ALL = {"arrays", "atomic", "checks", "console", "errors", "threads", "units", "version"}
 
 
 def test_every_part_has_a_rule():

@@ -6,7 +6,7 @@ python=$1
 copy=build/sanitized
 rm -rf $copy
 mkdir -p $copy
-cp -r csrc gtlab tests setup.py pyproject.toml README.md LICENSE NOTICE $copy
+cp -r csrc gtlab tests setup.py pyproject.toml README.md LICENSE* NOTICE $copy
 cd $copy
 sets=$("$python" -c 'from gtlab import _core; print(_core.INSTRUCTION_SETS[0])')
 rm gtlab/*.so

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: system_packages.sh build|verify|blender|engines PYTHON
+# Usage: system_packages.sh build|verify|blender|engines|windows|arm PYTHON
 # Installs the Debian or Ubuntu packages that are missing. Does nothing on other systems.
 set -eu
 command -v apt-get >/dev/null || exit 0
@@ -26,6 +26,10 @@ assert os.path.exists(sysconfig.get_path("include") + "/Python.h")' 2>/dev/null 
         want python3-dev python3-venv
 elif [ "$purpose" = blender ]; then
     want libgl1 libsm6 libx11-6 libxfixes3 libxi6 libxkbcommon0 libxrender1
+elif [ "$purpose" = windows ]; then
+    want dpkg-dev wine wine64 xz-utils
+elif [ "$purpose" = arm ]; then
+    want gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 elif [ "$purpose" = engines ]; then
     # Headless OpenGL for VTK, and Vulkan for pygfx.
     want libegl1 libegl-mesa0 libgl1 libgl1-mesa-dri libopengl0 libvulkan1 mesa-vulkan-drivers

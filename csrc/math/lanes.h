@@ -70,6 +70,8 @@ INLINE unsigned mask_bits(Mask mask) {
     return (unsigned)_mm256_movemask_ps((__m256)mask);
 #elif defined(__SSE2__)
     return (unsigned)_mm_movemask_ps((__m128)mask);
+#elif defined(__aarch64__)
+    return vaddvq_u32((uint32x4_t)(mask & (Int){1, 2, 4, 8}));
 #else
     Int bits = mask & (Int){1, 2, 4, 8};
     return (unsigned)(bits[0] | bits[1] | bits[2] | bits[3]);
@@ -163,6 +165,8 @@ INLINE Uint reverse_bits(Uint x) {
     x = (Uint)_mm256_shuffle_epi8((__m256i)x, bytes);
     return (Uint)_mm256_shuffle_epi8(_mm256_slli_epi32(nibbles, 4), (__m256i)(x & 0x0f0f0f0fU)) |
            (Uint)_mm256_shuffle_epi8(nibbles, (__m256i)((x >> 4) & 0x0f0f0f0fU));
+#elif defined(__aarch64__)
+    return (Uint)vrev32q_u8(vrbitq_u8((uint8x16_t)x));
 #else
     x = ((x >> 1) & 0x55555555U) | ((x & 0x55555555U) << 1);
     x = ((x >> 2) & 0x33333333U) | ((x & 0x33333333U) << 2);
@@ -302,6 +306,12 @@ INLINE unsigned enter_float_mode(void) {
     unsigned before = _mm_getcsr();
     _mm_setcsr(_MM_MASK_MASK | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
     return before;
+#elif defined(__aarch64__)
+    uint64_t before = 0;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(before));
+    /* Bit 24 flushes. With the rest clear, it rounds to nearest and traps nothing. */
+    __asm__ volatile("msr fpcr, %0" : : "r"(UINT64_C(1) << 24) : "memory");
+    return (unsigned)before;
 #else
     return 0;
 #endif
@@ -310,6 +320,8 @@ INLINE unsigned enter_float_mode(void) {
 INLINE void leave_float_mode(unsigned before) {
 #ifdef __SSE2__
     _mm_setcsr(before);
+#elif defined(__aarch64__)
+    __asm__ volatile("msr fpcr, %0" : : "r"((uint64_t)before) : "memory");
 #else
     (void)before;
 #endif

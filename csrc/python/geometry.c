@@ -28,7 +28,7 @@ PyObject *geometry_mesh_parts(PyObject *module, PyObject *args) {
                   : PyByteArray_FromStringAndSize(NULL, count * (Py_ssize_t)sizeof(MeshPart));
     if (parts)
         measure_parts(vertices.data, faces.data, (int32_t)faces.count, labels.data, repeated,
-                      (MeshPart *)PyByteArray_AS_STRING(parts), count);
+                      (MeshPart *)PyByteArray_AsString(parts), count);
     free(repeated);
     return parts;
 }

@@ -30,7 +30,7 @@ static PyObject *instruction_sets(void) {
     PyObject *names = PyTuple_New(count);
     for (int i = 0; names && i < count; i++) {
         PyObject *name = PyUnicode_FromString(usable[i]->name);
-        PyTuple_SET_ITEM(names, i, name);
+        PyTuple_SetItem(names, i, name);
         if (!name) Py_CLEAR(names);
     }
     return names;

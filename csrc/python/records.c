@@ -218,10 +218,10 @@ static PyObject *dtype_of(const Field *first, const Field *end, PyObject *known)
     bool complete = names && formats && offsets;
     for (Py_ssize_t i = 0; complete && i < count; i++) {
         PyObject *nested = PyDict_GetItemString(known, first[i].format);
-        PyTuple_SET_ITEM(names, i, PyUnicode_FromString(first[i].name));
-        PyTuple_SET_ITEM(formats, i,
-                         nested ? Py_NewRef(nested) : PyUnicode_FromString(first[i].format));
-        PyTuple_SET_ITEM(offsets, i, PyLong_FromSize_t(first[i].offset));
+        PyTuple_SetItem(names, i, PyUnicode_FromString(first[i].name));
+        PyTuple_SetItem(formats, i,
+                        nested ? Py_NewRef(nested) : PyUnicode_FromString(first[i].format));
+        PyTuple_SetItem(offsets, i, PyLong_FromSize_t(first[i].offset));
         complete = !PyErr_Occurred();
     }
     PyObject *layout =

@@ -14,16 +14,16 @@ static void scene_dealloc(PyObject *object) {
     Py_XDECREF(self->owner);
     PyMem_Free(self->buffers);
     Py_XDECREF(self->arrays);
-    type->tp_free(object);
+    PyObject_Free(object);
     Py_DECREF(type);
 }
 
 static bool view_buffers(SceneObject *self, PyObject *buffers, Description *d) {
-    Py_ssize_t count = PyTuple_GET_SIZE(buffers);
+    Py_ssize_t count = PyTuple_Size(buffers);
     self->buffers = count <= INT32_MAX ? PyMem_Calloc((size_t)count, sizeof(Buffer)) : NULL;
     if (!self->buffers) return PyErr_NoMemory() != NULL;
     for (Py_ssize_t i = 0; i < count; i++) {
-        PyObject *array = PyTuple_GET_ITEM(buffers, i);
+        PyObject *array = PyTuple_GetItem(buffers, i);
         int type = PyArray_Check(array) ? PyArray_TYPE((PyArrayObject *)array) : NPY_NOTYPE;
         size_t size = type == NPY_UINT8 ? 1 : type == NPY_UINT16 ? 2 : 4;
         if (size == 4 && type != NPY_FLOAT32) type = NPY_UINT32;
@@ -103,7 +103,7 @@ static bool initialise(SceneObject *self, PyObject *args) {
 
 static PyObject *scene_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
     (void)keywords;
-    PyObject *self = type->tp_alloc(type, 0);
+    PyObject *self = PyType_GenericAlloc(type, 0);
     if (self && !initialise((SceneObject *)self, args)) Py_CLEAR(self);
     return self;
 }

@@ -27,7 +27,7 @@ PyObject *scene_with_sensor(PyObject *object, PyObject *args) {
         !VIEW(listed, "points", MeterPoint, ANY_COUNT, READ, &points) ||
         (!is_sound(&whole->scene.description, sensor.data, points.count) && !refuse("the sensor")))
         return NULL;
-    SceneObject *self = (SceneObject *)Py_TYPE(object)->tp_alloc(Py_TYPE(object), 0);
+    SceneObject *self = (SceneObject *)PyType_GenericAlloc(Py_TYPE(object), 0);
     if (!self) return NULL;
     self->owner = Py_NewRef(object), self->arrays = Py_NewRef(args), self->kernels = whole->kernels;
     self->scene = whole->scene, self->sampling = whole->sampling;

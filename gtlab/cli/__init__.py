@@ -2,7 +2,6 @@
 
 import argparse
 import importlib
-import io
 import os
 import signal
 import sys
@@ -12,7 +11,9 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from gtlab.cli.guard import Guard
+from gtlab.console import spell_out_symbols
 from gtlab.errors import Error
+from gtlab.truth.checkpoints.interrupts import ENDING_SIGNALS
 from gtlab.version import VERSION
 
 COMMANDS = (
@@ -43,8 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         subparser = subparsers.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.configure(subparser)
         subparser.set_defaults(run=module.run)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # Tables hold ×, ± and users' names.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    spell_out_symbols(even_in_utf_8=True)
     args = parser.parse_args(argv)
     args.guard = Guard(getattr(args, "force", False))
     try:
@@ -81,11 +81,10 @@ def _drop_unwritable_output() -> None:
 
 @contextmanager
 def _stopping_gently() -> Iterator[None]:
-    """Take SIGTERM and SIGHUP, which batch systems and closing terminals send, as Ctrl-C."""
-    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    """Take the signals that would end the process as Ctrl-C."""
     # One that is ignored, as under nohup, stays so. Only the main thread may set handlers.
     is_main = threading.current_thread() is threading.main_thread()
-    taken = [n for n in numbers if is_main and signal.getsignal(n) == signal.SIG_DFL]
+    taken = [n for n in ENDING_SIGNALS if is_main and signal.getsignal(n) == signal.SIG_DFL]
 
     def stop(*_: object) -> NoReturn:
         for number in taken:  # They often come twice, and the second must not cut a save short.

@@ -12,7 +12,7 @@ from gtlab.images.write import write_image
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("parts", nargs="+", metavar="PART.exr")
+    parser.add_argument("parts", nargs="+", action=options.Files, metavar="PART.exr")
     parser.add_argument("-o", "--output", "--out", required=True, metavar="FILE.exr")
     options.add_picture_options(parser)
     parser.add_argument(

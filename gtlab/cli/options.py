@@ -1,7 +1,9 @@
 """The options that name a scene and say how its reference is rendered."""
 
 import argparse
+import glob
 import json
+import os
 import re
 from typing import Any
 
@@ -23,6 +25,17 @@ from gtlab.truth.settings import ESTIMATORS, FILTERS, SAMPLERS
 
 SCENE_HELP = "a scene file, or a built-in scene: cornell, room, course:0 to course:7"
 _LARGEST_HALF = 65504
+
+
+class Files(argparse.Action):
+    """A list of files. The shells of Windows leave * and ? for each program to expand."""
+
+    def __call__(self, _: object, args: argparse.Namespace, words: Any, __: object = None) -> None:
+        if os.name == "nt":
+            patterns = [word.replace("[", "[[]") for word in words]
+            found = [sorted(glob.glob(pattern)) for pattern in patterns]  # noqa: PTH207
+            words = [p for word, paths in zip(words, found, strict=True) for p in paths or [word]]
+        setattr(args, self.dest, words)
 
 
 def size(text: str) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 from gtlab import atomic, checks
 from gtlab.atomic import PathLike, as_path
 from gtlab.cli.guard import Guard
-from gtlab.errors import ArgumentError, CheckpointError
+from gtlab.errors import ArgumentError, CheckpointError, FileError
 from gtlab.images import estimate_file
 from gtlab.images.estimate import Estimate
 from gtlab.scene.scene import Scene
@@ -47,7 +47,7 @@ def render_to(
     ----------
     checkpoint : False for none. By default, a file beside `output` that takes its place at the end.
     """
-    is_default = checkpoint is None and hasattr(os, "lockf")  # A checkpoint needs POSIX's lock.
+    is_default = checkpoint is None
     path = _beside(output) if is_default else checkpoint or None
     guard.claim(path)
     if is_same_path(output, settings.get("resume")):
@@ -63,14 +63,17 @@ def render_to(
         raise
     try:  # Only now is the count certain, and another render may have written the file meanwhile.
         guard.check_output(output, [".exr"], estimate.spp, math.prod(estimate.size))
-    except ArgumentError as error:
+        if is_default:
+            atomic.move(as_path(path), output)
+        elif not is_same_path(output, path):
+            estimate.save(output)
+    except (ArgumentError, FileError) as error:
         if path is None:
-            estimate.save(path := _unused_beside(output))
-        raise ArgumentError(f"{error}. The new render is in {path}") from None
-    if is_default:
-        atomic.move(as_path(path), output)
-    elif not is_same_path(output, path):
-        estimate.save(output)
+            try:
+                estimate.save(path := _unused_beside(output))
+            except FileError:
+                raise error from None
+        raise type(error)(f"{error}. The new render is in {path}") from None
     return estimate
 
 

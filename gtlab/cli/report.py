@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "files",
         nargs="+",
+        action=options.Files,
         metavar="FILE",
         help="a sweep's or probes' .json, a reference's .exr, or an image",
     )

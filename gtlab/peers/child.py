@@ -43,7 +43,7 @@ class Child:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                env=environment | dict.fromkeys(["TMPDIR", "TEMP"], str(self.folder)),
+                env=environment | dict.fromkeys(["TMPDIR", "TEMP", "TMP"], str(self.folder)),
                 encoding="utf-8",
                 errors="replace",
             )
@@ -70,7 +70,7 @@ class Child:
         assert self._process.stdin is not None
         assert self._process.stdout is not None
         if request:
-            with suppress(BrokenPipeError):  # Its last words say why.
+            with suppress(OSError):  # The pipe is broken, and its last words say why.
                 print(json.dumps(request), file=self._process.stdin, flush=True)
         last = "it printed nothing"
         for line in self._process.stdout:

@@ -19,6 +19,7 @@ from gtlab.evidence.explanation.result import Explanation
 from gtlab.images import marks
 from gtlab.images.estimate import Estimate
 from gtlab.images.recipe import Recipe
+from gtlab.measure.comparison.flip import has_flip
 from gtlab.measure.comparison.parts import Side
 from gtlab.measure.comparison.printing import describe_change, describe_needed, part_table
 from gtlab.measure.comparison.result import Comparison
@@ -142,12 +143,12 @@ def _comparison(result: Comparison) -> Section:
             )
         )
     levels = result.levels
-    has_flip = result.compared.size <= MAX_FLIP_PIXELS or "flip_map" in vars(result)
+    is_quick = result.compared.size <= MAX_FLIP_PIXELS or "flip_map" in vars(result)
     tables[f"Pixels off by more than so many 8-bit levels ({result.encoding}), and FLIP"] = [
         [*map(str, levels), "mean FLIP"],
         [
             *(f"{count:,}" for count in levels.values()),
-            figure_text(result.flip) if has_flip else "not computed",
+            figure_text(result.flip) if is_quick and has_flip() else "not computed",
         ],
     ]
     worst = {"too bright": result.too_bright, "too dark": result.too_dark}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from helpers.long_renders import CORNELL, ENVIRONMENT, assert_same
+from helpers.systems import WINDOWS, needs_links, needs_sighup
 
 import gtlab as gt
 from gtlab.cli import main
@@ -14,6 +15,7 @@ from gtlab.truth.checkpoints.file import Checkpoint
 from gtlab.truth.scheduling.progress import Progress
 
 RENDER = ["render", "cornell", "--size=32x32", "--spp=256", "--threads=1"]
+CLOSING = signal.SIGBREAK if WINDOWS else signal.SIGHUP
 
 
 @pytest.fixture(autouse=True)
@@ -38,16 +40,16 @@ def stopped(monkeypatch):
             patch.setattr(Progress, "add", add)
             return main(words)
 
-    before = signal.signal(signal.SIGHUP, signal.SIG_DFL)
+    before = signal.signal(CLOSING, signal.SIG_DFL)
     yield run
-    signal.signal(signal.SIGHUP, before)
+    signal.signal(CLOSING, before)
 
 
 def names():
     return sorted(path.name for path in Path().iterdir())
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, CLOSING])
 @pytest.mark.parametrize("more", [[], ["--force"], ["--checkpoint=cornell.exr.checkpoint"]])
 def test_the_same_command_goes_on_after_a_signal(stopped, capsys, monkeypatch, number, more):
     assert stopped([*RENDER, *more], number) == 130
@@ -63,6 +65,7 @@ def test_the_same_command_goes_on_after_a_signal(stopped, capsys, monkeypatch, n
     assert len(names()) == 1 + ("checkpoint" in str(more))
 
 
+@needs_sighup
 def test_nohup_is_respected(stopped):
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
     assert stopped(RENDER, signal.SIGHUP) == 0
@@ -87,6 +90,7 @@ def test_another_render_takes_a_checkpoint_s_place_only_by_force(stopped, capsys
     assert names() == ["cornell.exr"]
 
 
+@needs_links
 def test_an_old_output_stays_until_the_end_and_keeps_its_link_and_permissions(stopped):
     Path("store").mkdir()
     real = Path("store/real.exr")

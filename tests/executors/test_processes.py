@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from helpers.long_renders import ENVIRONMENT, MIRROR, SCENES, SERVER, assert_same, render, terrain
+from helpers.systems import needs_fork
 
 import gtlab as gt
 from gtlab.truth.scheduling import scheduler
@@ -78,7 +79,7 @@ def render_in_children(method):
         assert inherited.exitcode == 0
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", [pytest.param("fork", marks=needs_fork), "spawn"])
 def test_child_processes_render_after_their_parent_has(method):
     code = f"import executors.test_processes as t; t.render_in_children({method!r})"
     subprocess.run([sys.executable, "-c", code], env=ENVIRONMENT, check=True, timeout=120)

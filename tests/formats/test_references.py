@@ -45,8 +45,11 @@ def test_remote_references_are_refused(tmp_path, wood, start):
         resolve(f"{start}example.invalid/my maps/chêne.png", tmp_path, uri=True)
 
 
-@pytest.mark.parametrize("reference", ["chêne.png", "my maps", "pipe", "", "a%00", "a" * 300])
+@pytest.mark.parametrize(
+    "reference", ["chêne.png", "my maps", "pipe", "NUL", "", "a%00", "a" * 300]
+)
 def test_what_is_no_regular_file_is_refused(tmp_path, wood, reference):
-    os.mkfifo(tmp_path / "pipe")
+    if hasattr(os, "mkfifo"):
+        os.mkfifo(tmp_path / "pipe")
     with pytest.raises(gt.Error, match=r"missing|not a file name"):
         resolve(reference, tmp_path)

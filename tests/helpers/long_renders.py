@@ -3,7 +3,6 @@
 import _thread
 import multiprocessing
 import os
-import resource
 import threading
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
@@ -11,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.render_checks import assert_same_bits
+from helpers.systems import WINDOWS
 
 import gtlab as gt
 from gtlab import executors
@@ -33,8 +33,9 @@ SCENES = {"paths": CORNELL, "particles": MIRROR}
 _FOLDERS = (Path(gt.__file__).parents[1], Path(__file__).parents[1])
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, _FOLDERS))}
 
-SERVER = multiprocessing.get_context("forkserver")
-SERVER.set_forkserver_preload(["gtlab", "OpenEXR"])
+SERVER = multiprocessing.get_context("spawn" if WINDOWS else "forkserver")
+if not WINDOWS:
+    SERVER.set_forkserver_preload(["gtlab", "OpenEXR"])
 
 
 def terrain(side=24, seed=0):
@@ -109,6 +110,8 @@ def in_a_process(function, *args):
 
 def with_room_for(size, function):
     """The error of `function` when no file may grow past `size`."""
+    import resource
+
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (size, before[1]))
     try:

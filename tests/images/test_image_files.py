@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 from helpers.image_files import chunk, png
+from helpers.systems import needs_fork
 from PIL import Image, ImageOps
 
 import gtlab as gt
@@ -299,6 +300,7 @@ def test_a_non_ascii_folder_works_in_an_ascii_locale(tmp_path):
     assert printed.split() == [b"0.5", b"0.5"]
 
 
+@needs_fork
 def test_a_forked_child_writes_and_reads_after_its_parent_has(tmp_path):
     script = """if True:
         import os, signal, sys, numpy as np, gtlab as gt

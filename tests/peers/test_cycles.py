@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from helpers.systems import WINDOWS
 
 import gtlab as gt
 from gtlab.peers import cycles
@@ -96,6 +97,9 @@ def test_a_broken_or_old_blender_is_explained(tmp_path, body, message):
     program = tmp_path / "my blender"
     program.write_text(f"#!{sys.executable}\nimport sys\n{body}\n")
     program.chmod(0o755)
+    if WINDOWS:
+        script, program = program, program.with_suffix(".bat")
+        program.write_text(f'@"{sys.executable}" "{script}" %*')
     assert not cycles.available(program)
     with pytest.raises(gt.RenderError, match=message):
         cycles.render(under(SKY), (4, 4), 1, blender=program)

@@ -1,7 +1,5 @@
 """No light is lost silently, and no render hangs."""
 
-import os
-import signal
 import subprocess
 import sys
 
@@ -114,24 +112,17 @@ def test_a_scene_without_light_says_how_to_add_one():
 def test_ctrl_c_stops_a_render_in_the_middle_of_a_tile():
     """The one piece of work here would take days."""
     program = """
-import threading, gtlab as gt
+import signal, threading, gtlab as gt
 room = gt.Box((-1, -1, -1), (1, 1, 1), material=gt.Diffuse(0.9995), emission=1, emit_from="back")
 scene = gt.Scene([room], camera=gt.Camera.look_at((0, 0, 0), (0, 0, 1)))
-threading.Timer(0.3, print, ["started"], {"flush": True}).start()
+threading.Timer(1.5, signal.raise_signal, [signal.SIGINT]).start()
 try:
     gt.render(scene, (512, 512), 2**20, batch=65536)
 except KeyboardInterrupt:
     print("stopped")
 """
-    with subprocess.Popen(
-        [sys.executable, "-c", program], stdout=subprocess.PIPE, text=True
-    ) as child:
-        assert child.stdout.readline() == "started\n"
-        os.kill(child.pid, signal.SIGINT)
-        try:
-            assert child.communicate(timeout=60)[0] == "stopped\n"
-        finally:
-            child.kill()
+    printed = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=60)
+    assert printed == "stopped\n"
 
 
 def test_batches_round_up():

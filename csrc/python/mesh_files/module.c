@@ -8,6 +8,12 @@
 #include "formats/ply.h"
 #include "formats/polygons.h"
 
+/* A NumPy array as "y#" gives it. Python 3.10's stable ABI has no Py_buffer. */
+typedef struct {
+    const void *data;
+    Py_ssize_t size;
+} Bytes;
+
 /* Frees the buffers, and returns their content as a list of bytes, unless there was an error. */
 static PyObject *take_buffers(Buffer *buffers, size_t count, const char *error, Py_ssize_t offset) {
     PyObject *list = error ? NULL : PyList_New((Py_ssize_t)count);
@@ -98,12 +104,13 @@ static Py_ssize_t count_triangles(const Polygons *polygons, Py_ssize_t vertices,
 }
 
 static PyObject *triangulate_polygons(PyObject *Py_UNUSED(module), PyObject *args) {
-    Py_buffer positions;
-    Py_buffer ids;
-    Py_buffer sizes;
-    if (!PyArg_ParseTuple(args, "y*y*y*", &positions, &ids, &sizes)) return NULL;
-    const Polygons polygons = {positions.buf, ids.buf, sizes.buf, (size_t)sizes.len / 4};
-    Py_ssize_t count = count_triangles(&polygons, positions.len / 24, ids.len / 4);
+    Bytes positions, ids, sizes;
+    if (!PyArg_ParseTuple(args, "y#y#y#", &positions.data, &positions.size, &ids.data, &ids.size,
+                          &sizes.data, &sizes.size)) {
+        return NULL;
+    }
+    const Polygons polygons = {positions.data, ids.data, sizes.data, (size_t)sizes.size / 4};
+    Py_ssize_t count = count_triangles(&polygons, positions.size / 24, ids.size / 4);
     PyObject *result = count < 0 ? PyErr_Format(PyExc_IndexError, "the polygons are out of range")
                                  : PyBytes_FromStringAndSize(NULL, 12 * count);
     const char *error = result ? triangulate(&polygons, (int32_t *)PyBytes_AsString(result)) : NULL;
@@ -111,28 +118,24 @@ static PyObject *triangulate_polygons(PyObject *Py_UNUSED(module), PyObject *arg
         Py_CLEAR(result);
         PyErr_SetString(PyExc_ValueError, error);
     }
-    PyBuffer_Release(&positions);
-    PyBuffer_Release(&ids);
-    PyBuffer_Release(&sizes);
     return result;
 }
 
 static PyObject *number_table_rows(PyObject *Py_UNUSED(module), PyObject *args) {
-    Py_buffer table;
+    Bytes table;
     Py_ssize_t width = 0;
-    if (!PyArg_ParseTuple(args, "y*n", &table, &width)) return NULL;
-    Py_ssize_t count = width > 0 ? table.len / 4 / width : 0;
+    if (!PyArg_ParseTuple(args, "y#n", &table.data, &table.size, &width)) return NULL;
+    Py_ssize_t count = width > 0 ? table.size / 4 / width : 0;
     Buffer out[2] = {0};
     int64_t distinct = -1;
     if (count <= INT32_MAX && buffer_reserve(&out[0], 4 * (size_t)count) &&
         buffer_reserve(&out[1], 4 * (size_t)count)) {
-        distinct = number_rows(table.buf, (int32_t)count, (size_t)width, (int32_t *)out[0].data,
+        distinct = number_rows(table.data, (int32_t)count, (size_t)width, (int32_t *)out[0].data,
                                (int32_t *)out[1].data);
     }
     out[0].failed = distinct < 0;
     out[0].size = 4 * (size_t)count;
     out[1].size = 4 * (size_t)distinct;
-    PyBuffer_Release(&table);
     return take_buffers(out, 2, NULL, 0);
 }
 

@@ -4,6 +4,7 @@ A pixel's HDR-FLIP is its largest error over a row of exposures. The library spr
 over the cores and holds the GIL, so what is left to save is work.
 """
 
+import importlib.util
 import os
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gtlab.arrays import Floats, Mask, Singles
+from gtlab.errors import Error
 from gtlab.images.encodings import LUMINANCE
 
 Exposures = dict[str, float]
@@ -114,12 +116,22 @@ def _cost(pieces: list[_Piece]) -> float:
     return sum((piece.wanted.size + _PASS) * piece.exposures["numExposures"] for piece in pieces)
 
 
+def has_flip() -> bool:
+    """Whether its library is installed."""
+    return importlib.util.find_spec("flip_evaluator") is not None
+
+
 def _evaluate(truth: Singles, candidate: Singles, exposures: Exposures) -> Any:
     """One call of the library, with threads that sleep between its many short loops.
 
     By default OpenMP's threads spin, which is ten times slower on a small image when other work
     shares the cores. OpenMP reads the variable once, as it is loaded.
     """
+    if not has_flip():
+        raise Error(
+            "FLIP needs a package that has no wheel for this platform. With a C++ compiler:"
+            " pip install flip-evaluator"
+        )
     is_ours = "flip_evaluator" not in sys.modules and _WAIT_POLICY not in os.environ
     if is_ours:
         os.environ[_WAIT_POLICY] = "passive"

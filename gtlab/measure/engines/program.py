@@ -24,6 +24,14 @@ FIELDS = ("output", "spp", "seed", "width", "height")
 _FIELD = re.compile(r"\{(\{\w+\})\}|\{(\w+)\}")
 
 
+def _split(command: str) -> list[str]:
+    lexer = shlex.shlex(command, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if os.name == "nt":  # There a backslash separates folders.
+        lexer.escape = ""
+    return list(lexer)
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """An outside program as a technique. It runs once for each frame, with no shell.
@@ -53,7 +61,7 @@ class Program:
     def __post_init__(self) -> None:
         given = self.arguments
         try:
-            words = shlex.split(given) if isinstance(given, str) else list(map(os.fsdecode, given))
+            words = _split(given) if isinstance(given, str) else list(map(os.fsdecode, given))
         except (ValueError, TypeError) as error:
             raise ArgumentError(f"Program: arguments {checks.show(given)}: {error}") from None
         if any("\0" in word for word in words):
@@ -82,7 +90,8 @@ class Program:
     def frame(self, size: tuple[int, int], spp: int, seed: int) -> Frame:
         """One run, in a fresh folder, so that an earlier run's image cannot stand in for it."""
         label = f"Program {self.name!r} at spp={spp}, seed={seed}"
-        with tempfile.TemporaryDirectory(prefix="gtlab-") as folder:
+        # On Windows, a process that it left running may hold the log open.
+        with tempfile.TemporaryDirectory(prefix="gtlab-", ignore_cleanup_errors=True) as folder:
             output, log = Path(folder, f"frame{self.suffix}"), Path(folder, "log")
             values = dict(zip(FIELDS, map(str, (output, spp, seed, *size)), strict=True))
             words = [_FIELD.sub(lambda f: f[1] or values[f[2]], str(w)) for w in self.arguments]

@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_SIGNALS = [getattr(signal, n) for n in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, n)]
+# What batch systems and closing terminals send, and Ctrl-Break on Windows.
+ENDING_SIGNALS = [s for s in signal.Signals if s.name in ("SIGTERM", "SIGHUP", "SIGBREAK")]
+_SIGNALS = [signal.SIGINT, *ENDING_SIGNALS]
 _PATIENCE = 10.0  # Seconds, after which another Ctrl-C ends a block that hangs.
 
 
@@ -28,9 +30,8 @@ def deferring_interrupts(stop: threading.Event) -> Iterator[None]:
             if raised and time.monotonic() > raised[0][1] + _PATIENCE:
                 raise
             raised.append((interrupt, time.monotonic()))
-            if (
-                len(raised) == 1
-            ):  # A second signal may arrive while this one holds the event's lock.
+            # A second signal may arrive while this one holds the event's lock.
+            if len(raised) == 1:
                 stop.set()
 
     try:

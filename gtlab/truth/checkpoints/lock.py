@@ -1,11 +1,12 @@
 """One writer for a checkpoint.
 
-The lock is a POSIX record lock. It dies with its process, works over NFS, and, unlike `flock`, is
-not inherited by the forked workers of a pool, which may outlive a killed render.
+The lock is a record lock. It dies with its process, works over NFS, and, unlike `flock`, is not
+inherited by the forked workers of a pool, which may outlive a killed render.
 """
 
 import errno
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -13,7 +14,29 @@ from pathlib import Path
 from gtlab.atomic import PathLike, as_path
 from gtlab.errors import FileError
 
-# Record locks do not keep a process's own threads apart. The keys are (process, lock file).
+if sys.platform == "win32":
+    import msvcrt
+
+    def _try_lock(descriptor: int) -> None:
+        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+
+    def _release(lock: Path, descriptor: int) -> None:
+        os.close(descriptor)
+        with suppress(OSError):  # Windows keeps a file that the next holder has opened.
+            lock.unlink()
+
+else:
+
+    def _try_lock(descriptor: int) -> None:
+        os.lockf(descriptor, os.F_TLOCK, 0)
+
+    def _release(lock: Path, descriptor: int) -> None:
+        with suppress(OSError):
+            lock.unlink()
+        os.close(descriptor)
+
+
+# POSIX's locks do not keep a process's own threads apart. The keys are (process, lock file).
 _HELD: dict[tuple[int, Path], object] = {}
 
 
@@ -35,9 +58,7 @@ def locked(path: PathLike) -> Iterator[None]:
         try:
             yield
         finally:
-            with suppress(OSError):
-                lock.unlink()
-            os.close(descriptor)
+            _release(lock, descriptor)
     finally:
         del _HELD[os.getpid(), lock]
 
@@ -46,7 +67,7 @@ def _acquire(lock: Path) -> int | None:
     while True:
         descriptor = os.open(lock, os.O_RDWR | os.O_CREAT, 0o666)
         try:
-            os.lockf(descriptor, os.F_TLOCK, 0)
+            _try_lock(descriptor)
         except OSError as error:
             os.close(descriptor)
             if error.errno in (errno.EACCES, errno.EAGAIN):

@@ -12,12 +12,15 @@ import pytest
 from helpers import material_checks as check
 from helpers.agreement import assert_agree
 from helpers.render_checks import assert_estimators_agree, assert_same_bits, stage
+from helpers.systems import WINDOWS
 
 import gtlab as gt
 from gtlab.testing import ReferenceCache
 
 POINTER = ctypes.POINTER(ctypes.c_float)
 Callback = ctypes.CFUNCTYPE(None, POINTER, POINTER, POINTER, POINTER)
+COMPILER = [sys.executable, "-m", "ziglang", "cc"] if WINDOWS else ["cc", "-fPIC"]
+LIBRARY = ".dll" if WINDOWS else ".so"
 BALL = gt.Sphere((0, 0.6, 0), 0.55)
 
 
@@ -38,10 +41,11 @@ def compiled_c(folder, name, expression, before=""):
         f"{before} void brdf(const float *wo, const float *wi, const float *p, float *rgb) {{"
         f" for (int c = 0; c < 3; c++) rgb[c] = {expression}; }}"
     )
-    subprocess.run(
-        ["cc", "-shared", "-fPIC", "-O2", source, "-o", source.with_suffix(".so")], check=True
-    )
-    return ctypes.CDLL(str(source.with_suffix(".so"))).brdf
+    library = source.with_suffix(LIBRARY)
+    if library.exists():  # Windows does not overwrite one that is loaded.
+        library.rename(library.with_suffix(".old"))
+    subprocess.run([*COMPILER, "-shared", "-O2", source, "-o", library], check=True)
+    return ctypes.CDLL(str(library)).brdf
 
 
 def restated(scene, function):
@@ -184,7 +188,7 @@ def test_a_rebuilt_library_has_one_image_for_each_digest(tmp_path):
 
 def test_a_library_s_state_counts_here_and_does_not_travel_unnoticed(tmp_path):
     function = compiled_c(tmp_path, "state", "gain", "float gain = 0.1f;")
-    ctypes.c_float.in_dll(ctypes.CDLL(str(tmp_path / "state.so")), "gain").value = 0.2
+    ctypes.c_float.in_dll(ctypes.CDLL(str(tmp_path / f"state{LIBRARY}")), "gain").value = 0.2
     scene = under_a_sky(function)
     assert brdf_in(scene) == pytest.approx(0.2, rel=0.01)
     with pytest.raises(gt.Error, match="set at run time"):
@@ -193,7 +197,7 @@ def test_a_library_s_state_counts_here_and_does_not_travel_unnoticed(tmp_path):
 
 def test_it_reaches_a_new_process(phong, tmp_path):
     in_c = gt.CustomBRDF(compiled_c(tmp_path, "gone", "p[c] / 4"), [(0.2, 0.5, 0.9)])
-    (tmp_path / "gone.so").unlink()
+    (tmp_path / f"gone{LIBRARY}").rename(tmp_path / "elsewhere")
     scene = restated(
         stage(
             BALL.replace(material=gt.Phong(0.3, 0.5, 20)),

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import signal
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +18,7 @@ from helpers.long_renders import (
     render,
     with_room_for,
 )
+from helpers.systems import needs_a_file_size_limit, needs_permissions
 
 import gtlab as gt
 from gtlab.cli import main
@@ -27,16 +27,16 @@ from gtlab.truth.job import Job
 from gtlab.truth.scheduling import progress, scheduler
 
 
-def render_and_tell(name, spp, path, pipe):
+def render_and_tell(name, spp, path, pipe, pause):
     """Sends how much is finished after each piece, which is saved before the next is told."""
     add = progress.Progress.add
-    progress.Progress.add = lambda bar, n: (add(bar, n), pipe.send(bar._done))
+    progress.Progress.add = lambda bar, n: (add(bar, n), pipe.send(bar._done), time.sleep(pause))
     render(SCENES[name], spp, checkpoint=path, checkpoint_interval=0, threads=1)
 
 
-def start(name, spp, path):
+def start(name, spp, path, pause=0):
     ours, theirs = SERVER.Pipe(duplex=False)
-    process = SERVER.Process(target=render_and_tell, args=(name, spp, path, theirs))
+    process = SERVER.Process(target=render_and_tell, args=(name, spp, path, theirs, pause))
     process.start()
     theirs.close()
     return process, ours
@@ -44,10 +44,9 @@ def start(name, spp, path):
 
 def test_a_second_process_is_refused_until_the_first_is_killed(tmp_path):
     path = tmp_path / "run"
-    process, pipe = start("paths", 1024, path)
+    process, pipe = start("paths", 1024, path, pause=600)
     with pipe:
         pipe.recv()
-        os.kill(process.pid, signal.SIGSTOP)
         with pytest.raises(gt.FileError, match="in use by another render"):
             render(spp=1024, checkpoint=path)
         process.kill()
@@ -70,7 +69,7 @@ def test_kill_9_at_50_random_moments_loses_only_what_came_after_the_last_save(na
             while True:
                 told.append(pipe.recv())
         process.join()
-        kills += process.exitcode == -signal.SIGKILL
+        kills += process.exitcode < 0
         in_a_write += any(tmp_path.glob(".run.draft*"))
         saved = Checkpoint(path, 0, 0).load()
         if isinstance(saved, gt.Estimate):
@@ -99,6 +98,7 @@ def fill_the_disk(folder):
     assert_same(render(checkpoint=path), whole)
 
 
+@needs_a_file_size_limit
 def test_a_full_disk_is_an_error_that_leaves_the_last_files_whole(tmp_path):
     in_a_process(fill_the_disk, tmp_path)
 
@@ -137,5 +137,6 @@ def lose_the_right_to_write():
         assert_same(render(checkpoint=path), whole)
 
 
+@needs_permissions
 def test_a_read_only_folder_is_reported_at_once_and_loses_nothing():
     in_a_process(lose_the_right_to_write)

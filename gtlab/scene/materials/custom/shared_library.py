@@ -1,21 +1,14 @@
 """The shared library that a ctypes function comes from."""
 
-import ctypes
-import os
-import tempfile
-from pathlib import Path
+import sys
 from typing import Any, NamedTuple
 
+from gtlab.errors import SceneError
 
-class _SymbolInfo(ctypes.Structure):
-    """POSIX's Dl_info."""
-
-    _fields_ = (
-        ("file", ctypes.c_char_p),
-        ("base", ctypes.c_void_p),
-        ("symbol", ctypes.c_char_p),
-        ("address", ctypes.c_void_p),
-    )
+if sys.platform == "win32":
+    from gtlab.scene.materials.custom import windows_loader as loader
+else:
+    from gtlab.scene.materials.custom import posix_loader as loader
 
 
 class Export(NamedTuple):
@@ -26,10 +19,13 @@ class Export(NamedTuple):
 
     def load(self) -> Any:
         """The ctypes function, from a copy under a new name, which the system has yet to load."""
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "brdf.so")
-            path.write_bytes(self.library)
-            return ctypes.CDLL(str(path))[self.symbol]
+        try:
+            return loader.load_copy(self.library)[self.symbol]
+        except OSError as error:
+            raise SceneError(
+                f"CustomBRDF: a copy of the library of {self.symbol!r} does not load here"
+                f" ({error}). It must be built for this system, and find what it links to"
+            ) from None
 
 
 def export_at(address: int) -> tuple[Export | None, bool]:
@@ -37,23 +33,8 @@ def export_at(address: int) -> tuple[Export | None, bool]:
 
     The system loads a path only once, so after a rebuild the old code goes on running.
     """
-    info = _SymbolInfo()
-    found = ctypes.CDLL(None).dladdr(ctypes.c_void_p(address), ctypes.byref(info))
-    if not found or info.address != address:
+    found = loader.find(address)
+    if found is None or not found[0].is_file():
         return None, False
-    mapped = _mapped_file(address)
-    path = Path(os.fsdecode(mapped.removesuffix(b" (deleted)") or info.file))
-    if not path.is_file():
-        return None, False
-    return Export(path.read_bytes(), info.symbol.decode()), os.fsencode(path) == mapped
-
-
-def _mapped_file(address: int) -> bytes:
-    """Linux's name for the file that is mapped at `address`. It is empty on other systems."""
-    maps = Path("/proc/self/maps")
-    for line in maps.read_bytes().splitlines() if maps.exists() else ():
-        span, *fields = line.split(maxsplit=5)
-        start, stop = (int(number, 16) for number in span.split(b"-"))
-        if start <= address < stop:
-            return b"".join(fields[4:])
-    return b""
+    path, symbol, is_running = found
+    return Export(path.read_bytes(), symbol), is_running
