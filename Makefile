@@ -25,6 +25,7 @@ lint: $(VENV)/developing
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32
 	$(BIN)/python tools/tidy.py
 
 format: $(VENV)/developing

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.long_renders import CORNELL, ENVIRONMENT, in_a_process, render, with_room_for
-from helpers.systems import needs_a_file_size_limit, needs_links, needs_permissions
+from platforms.marks import needs_a_file_size_limit, needs_links, needs_permissions
 
 import gtlab as gt
 
@@ -35,7 +35,7 @@ def test_a_read_only_file_is_not_replaced():
     path.chmod(0o444)
     with pytest.raises(gt.FileError, match=r"cannot write truth\.exr: it is read-only"):
         gt.write_image(path, IMAGE)
-    assert path.read_text() == "precious"
+    assert path.read_text("utf-8") == "precious"
 
 
 def test_a_name_may_start_with_a_tilde():
@@ -89,7 +89,7 @@ def test_every_writer_reports_a_full_disk_and_leaves_the_old_file_whole(tmp_path
     in_a_process(run_out_of_room, tmp_path)
 
 
-@pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a device that is always full")
 def test_a_command_whose_printing_fails_gives_no_verdict():
     command = [sys.executable, "-m", "gtlab", "info", "cornell"]
     with Path("/dev/full").open("w") as full:

@@ -57,14 +57,14 @@ def test_no_folder_holds_more_than_18_source_files():
 def test_includes_point_down():
     for part, allowed in C_MAY_USE.items():
         for path in (ROOT / "csrc" / part).rglob("*.[ch]"):
-            text = path.read_text()
+            text = path.read_text("utf-8")
             assert set(re.findall(r'#include "(\w+)/', text)) <= {part, *allowed.split()}, path
             assert "Python.h" not in text, path
 
 
 def test_the_simple_estimator_shares_nothing_that_estimates():
     for path in (ROOT / "csrc/truth/simple").glob("*.h"):
-        text = path.read_text()
+        text = path.read_text("utf-8")
         assert set(re.findall(r'#include "truth/([\w.]+)', text)) <= {"simple", "work.h"}, path
         assert path.name == "scene_access.h" or '#include "scene/' not in text, path
         assert not re.search(r"\b(sample_(cone|cosine|disc)|draw_[12]d|transmittance)\(", text), (

@@ -17,9 +17,14 @@ FLAGS = [
     "-Icsrc",
     f"-DGTLAB_EMBREE={EMBREE_VERSION[0]}",
     "-DGTLAB_HAS_baseline",
+    "-DPy_LIMITED_API=0x030A0000",
     "-DINSTRUCTION_SET=tidy",
 ]
-FLAGS += ["-Wall", "-Wextra", "-mavx2", "-mfma"] if platform.machine() == "x86_64" else []
+FLAGS += (
+    ["-Wall", "-Wextra", "-mavx2", "-mfma", "-DGTLAB_HAS_avx2"]
+    if platform.machine() == "x86_64"
+    else []
+)
 for folder in (
     np.get_include(),
     sysconfig.get_path("include"),

@@ -59,7 +59,7 @@ def test_an_error_is_one_line_and_exit_2(arguments, words, capsys):
 def test_a_file_that_was_not_named_is_never_replaced():
     Path("cornell.exr").write_text("precious")
     assert main(["render", "cornell", *TINY]) == 2
-    assert Path("cornell.exr").read_text() == "precious"
+    assert Path("cornell.exr").read_text("utf-8") == "precious"
 
 
 def test_the_demo_finds_the_clamps_bias(capsys):

@@ -1,12 +1,14 @@
 """No command replaces a file that it read, or a render that is worth more than its own."""
 
 import json
+import os
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 from helpers.long_renders import Inline, render
+from platforms.marks import WINDOWS
 
 import gtlab as gt
 from gtlab.cli import main
@@ -19,7 +21,7 @@ CRATE = "mtllib crate.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl wood\nf 1/1
 SKY = '<emitter type="envmap"><string name="filename" value="sky.exr"/></emitter>'
 TECHNIQUE = """
 import json, pathlib, numpy as np, gtlab as gt
-LEVEL = json.loads(pathlib.Path("settings.json").read_text())
+LEVEL = json.loads(pathlib.Path("settings.json").read_text("utf-8"))
 
 def grey(scene, *, size, spp, seed):
     gt.write_image("scratch.exr", np.full((*size[::-1], 3), LEVEL))
@@ -56,7 +58,7 @@ def inputs(run):
         "mine.py": TECHNIQUE,
     }.items():
         Path(name).write_text(text)
-    Path("link.png").symlink_to("crate.png")
+    (os.link if WINDOWS else os.symlink)("crate.png", "link.png")
     gt.select_probes(gt.scenes.cornell_box(), (16, 16), 1, window=1, truth=GREY).save("probes.json")
 
 

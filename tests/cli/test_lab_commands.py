@@ -25,7 +25,7 @@ def folder(tmp_path, monkeypatch):
 def test_sweep_exits_by_its_verdict_and_writes_its_files(folder, capsys):
     assert main(["sweep", "truth.exr", "--captures", "a", "good", "--json", "-o", "a.csv"]) == 0
     assert json.loads(capsys.readouterr().out)["verdict"] == "matches"
-    assert len((folder / "a.csv").read_text().splitlines()) == 3
+    assert len((folder / "a.csv").read_text("utf-8").splitlines()) == 3
     assert main(["sweep", "truth.exr", "--captures", "a", "dark", "-o", "a.json"]) == 1
     assert "-10.0%" in capsys.readouterr().out
     assert main(["report", "a.json", "--json"]) == 1
@@ -62,7 +62,7 @@ def test_probes_are_chosen_saved_and_checked(capsys):
 
 def test_report_compares_images(folder):
     assert main(["report", "good/spp1.exr", "--truth", "truth.exr", "-o", "a.html"]) == 0
-    assert "spp1.exr" in (folder / "a.html").read_text()
+    assert "spp1.exr" in (folder / "a.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from helpers.long_renders import CORNELL, ENVIRONMENT, assert_same
-from helpers.systems import WINDOWS, needs_links, needs_sighup
+from platforms.marks import WINDOWS, needs_links, needs_sighup
 
 import gtlab as gt
 from gtlab.cli import main

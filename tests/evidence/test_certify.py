@@ -49,7 +49,7 @@ def test_it_points_out_a_material_that_gains_energy_and_what_it_skipped(
         assert not check.passed
     assert any("'bsdf' cannot hit" in line for line in certificate.not_checked)
     gt.report(certificate, path=tmp_path / "report.html")
-    assert "2 skipped" in (tmp_path / "report.html").read_text()
+    assert "2 skipped" in (tmp_path / "report.html").read_text("utf-8")
 
 
 def test_light_out_of_reach_fails(scene_checks_only):

@@ -33,8 +33,8 @@ def build_with(folder, *faults):
         shutil.copy(ROOT / name, folder)
     for name, true, wrong in faults:
         source = folder / "csrc" / name
-        assert source.read_text().count(true) == 1
-        source.write_text(source.read_text().replace(true, wrong))
+        assert source.read_text("utf-8").count(true) == 1
+        source.write_text(source.read_text("utf-8").replace(true, wrong))
     quick = {
         "GTLAB_INSTRUCTION_SETS": _core.INSTRUCTION_SETS[0],
         "GTLAB_OPTIMISE": "-O1",

@@ -18,6 +18,7 @@ from helpers.long_renders import (
     render,
     terrain,
 )
+from platforms.marks import WINE
 
 import gtlab as gt
 from gtlab.cli import main
@@ -25,6 +26,7 @@ from gtlab.executors import make_pool
 from gtlab.executors.pool import Stopped
 
 distributed = pytest.importorskip("distributed")
+pytestmark = pytest.mark.skipif(WINE, reason="Dask waits for a coarse clock, which Wine lacks")
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from helpers.long_renders import ENVIRONMENT, MIRROR, SCENES, SERVER, assert_same, render, terrain
-from helpers.systems import needs_fork
+from platforms.marks import needs_fork
 
 import gtlab as gt
 from gtlab.truth.scheduling import scheduler
@@ -91,7 +91,9 @@ def growth(rounds, hoard):
     def held():
         gc.collect()
         getattr(ctypes.CDLL(None), "malloc_trim", int)(0)  # What has been freed is no leak.
-        resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+        resident = int(Path("/proc/self/statm").read_text("utf-8").split()[1]) * os.sysconf(
+            "SC_PAGESIZE"
+        )
         files, threads = (len(list(Path("/proc/self", f).iterdir())) for f in ("fd", "task"))
         return resident, files, threads, sys.getallocatedblocks()
 

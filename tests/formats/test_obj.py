@@ -339,6 +339,6 @@ def test_the_cornell_boxes_load_or_name_the_cause(data):
             with pytest.raises(gt.Error) as caught:
                 gt.load(path)
             assert {problem.accept for problem in caught.value.problems} == expected, path
-        lines = [line.split() for line in path.read_text().splitlines()]
+        lines = [line.split() for line in path.read_text("utf-8").splitlines()]
         count = sum(len(words) - 3 for words in lines if words[:1] == ["f"])
         assert gt.load(path, accept=expected).triangle_count == count, path

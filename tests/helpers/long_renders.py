@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.render_checks import assert_same_bits
-from helpers.systems import WINDOWS
+from platforms.marks import WINDOWS
 
 import gtlab as gt
 from gtlab import executors

@@ -82,7 +82,7 @@ def test_a_subclass_with_encode_and_decode_works_alone_and_in_a_chain(tmp_path, 
     result = gt.compare(tmp_path / "a.png", truth, tolerance=0.03, **settings)
     assert result.verdict == "matches"
     assert gt.compare(tmp_path / "a.png", 0.9 * truth, **settings).verdict == "biased"
-    assert "Root" in gt.report(result, path=tmp_path / "a.html").read_text()
+    assert "Root" in gt.report(result, path=tmp_path / "a.html").read_text("utf-8")
     assert "<img" in result._repr_html_()
 
 

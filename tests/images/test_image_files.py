@@ -6,8 +6,8 @@ import sys
 import numpy as np
 import pytest
 from helpers.image_files import chunk, png
-from helpers.systems import needs_fork
 from PIL import Image, ImageOps
+from platforms.marks import needs_fork
 
 import gtlab as gt
 from gtlab.images.read import read_texels

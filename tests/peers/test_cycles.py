@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers.systems import WINDOWS
+from platforms.marks import WINDOWS
 
 import gtlab as gt
 from gtlab.peers import cycles

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers.long_renders import CORNELL, assert_same, render
-from helpers.systems import only_on_windows
+from platforms.marks import only_on_windows
 
 import gtlab as gt
 from gtlab import atomic

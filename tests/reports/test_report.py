@@ -124,7 +124,7 @@ def test_a_failed_report_leaves_the_old_one(tmp_path):
             gt.report(*results, path=path)
     with pytest.raises(gt.Error, match="suffix"):
         gt.report(gt.Scene(), path=tmp_path / "truth.exr")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ["old"]
 
 
 def test_a_figure_is_saved_in_each_format(sweep, tmp_path):

@@ -334,7 +334,7 @@ def test_estimators_agree_on_interiors(name):
         ("bsdf", 4096),
         ("particle", 8192),
         ("simple", 1024),
-        ("bidirectional", 512),
+        ("bidirectional", 1024),
     ):
         other = gt.render(scene, (16, 8), spp, max_bounces=8, estimator=estimator, seed=1)
         assert_agree(other, reference, 0.015)

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from gtlab import checks
-from gtlab.atomic import PathLike
+from gtlab.atomic import PathLike, as_path
 from gtlab.errors import ArgumentError, RenderError
 from gtlab.peers.child import Child
 
@@ -26,7 +26,7 @@ def locate(blender: PathLike | None) -> str:
     named = os.environ.get(VARIABLE) if blender is None else os.fspath(blender)
     if not named and importlib.util.find_spec("bpy") is not None:
         return sys.executable
-    if (found := shutil.which(Path(named or "blender").expanduser())) is None:
+    if (found := shutil.which(str(as_path(named or "blender")))) is None:
         problem = f"{named!r} is not a program" if named else "this needs Blender"
         raise RenderError(f"{problem}: {_ADVICE}")
     return str(Path(found).absolute())

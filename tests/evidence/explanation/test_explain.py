@@ -168,7 +168,7 @@ def test_bad_settings_are_named(settings, phrase):
 
 
 def test_a_report_holds_the_cause_and_its_figure(bright_spot, tmp_path):
-    page = gt.report(bright_spot, path=tmp_path / "why.html").read_text()
+    page = gt.report(bright_spot, path=tmp_path / "why.html").read_text("utf-8")
     assert "1.30 times too bright" in page
     assert 'alt="explanation"' in page
 

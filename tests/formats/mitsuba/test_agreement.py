@@ -376,7 +376,7 @@ def as_in_mitsuba_3(material):
 )
 def test_the_real_scenes_agree(data, name, spp, catches):
     path = data / "mitsuba" / name / "scene.xml"
-    theirs = by_mitsuba(for_mitsuba_3(path.read_text()), path.parent, spp)
+    theirs = by_mitsuba(for_mitsuba_3(path.read_text("utf-8")), path.parent, spp)
     scene = gt.load(path).with_materials(as_in_mitsuba_3)
     ours = gt.render(scene, theirs.size, spp * EFFORT)
     assert_agrees_with_mitsuba(ours, theirs, catches=catches)

@@ -164,7 +164,7 @@ def test_the_file_the_commands_and_the_report_show_the_marks(tmp_path, capsys):
     assert json.loads(capsys.readouterr().out)["findings"][0]["kind"] == "unconverged"
     assert main([*command, "--ignore", "unconverged"]) == 0
     for result in (truth, gt.compare(flat(), truth)):
-        page = Path(gt.report(result, path=tmp_path / "report.html")).read_text()
+        page = Path(gt.report(result, path=tmp_path / "report.html")).read_text("utf-8")
         assert ">unconverged</button>" in page
         assert "(0, 0) to (7, 7)" in page
 

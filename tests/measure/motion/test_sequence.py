@@ -96,7 +96,7 @@ def test_each_region_has_its_own_lag_and_a_report_shows_them(tmp_path):
     assert [part.lag for part in result.regions.values()] == pytest.approx([0, 4], abs=0.01)
     assert "explains only" in result.notes[0]
     assert gt.compare_sequence(shown, light, ignore=regions["top"]).lag == pytest.approx(4)
-    assert "4.00 to 4.00" in gt.report(result, path=tmp_path / "a.html").read_text()
+    assert "4.00 to 4.00" in gt.report(result, path=tmp_path / "a.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_the_cells_written_grow_in_proportion_to_the_sweep(stop_at, tmp_path, mo
 
 def test_a_checkpoint_of_version_1_goes_on(tmp_path):
     path, calls = shutil.copy(Path(__file__).with_name("version_1.json"), tmp_path), []
-    content = json.loads(Path(path).read_text())
+    content = json.loads(Path(path).read_text("utf-8"))
 
     def a(scene, *, size, spp, seed):
         calls.append(spp)

@@ -176,12 +176,12 @@ def test_a_checkpoint_does_not_overwrite_another_file(tmp_path):
     (path := tmp_path / "mine.json").write_text("[1]")
     with pytest.raises(gt.Error, match="not a gtlab-sweep file"):
         gt.sweep(plain, SCENE, TRUTH, checkpoint=path)
-    assert path.read_text() == "[1]"
+    assert path.read_text("utf-8") == "[1]"
 
 
 def test_json_restores_the_sweep(result, tmp_path):
     result.save(tmp_path / "a.json")
-    json.loads((tmp_path / "a.json").read_text(), parse_constant=pytest.fail)
+    json.loads((tmp_path / "a.json").read_text("utf-8"), parse_constant=pytest.fail)
     assert gt.Sweep.load(tmp_path / "a.json").cells == result.cells
 
 

@@ -12,14 +12,15 @@ import pytest
 from helpers import material_checks as check
 from helpers.agreement import assert_agree
 from helpers.render_checks import assert_estimators_agree, assert_same_bits, stage
-from helpers.systems import WINDOWS
+from platforms.marks import WINDOWS
 
 import gtlab as gt
 from gtlab.testing import ReferenceCache
 
 POINTER = ctypes.POINTER(ctypes.c_float)
 Callback = ctypes.CFUNCTYPE(None, POINTER, POINTER, POINTER, POINTER)
-COMPILER = [sys.executable, "-m", "ziglang", "cc"] if WINDOWS else ["cc", "-fPIC"]
+ZIG = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
+COMPILER = ZIG if WINDOWS else ["cc", "-fPIC"]
 LIBRARY = ".dll" if WINDOWS else ".so"
 BALL = gt.Sphere((0, 0.6, 0), 0.55)
 

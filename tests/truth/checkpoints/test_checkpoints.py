@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import signal
 import zipfile
@@ -298,7 +297,11 @@ def test_a_file_of_version_1_opens():
     with np.load(path) as arrays:
         header = json.loads(arrays["gtlab.checkpoint"].item())
     assert header["version"] == 1
-    assert dataclasses.astuple(saved.recipe)[1:4] == ((9, 3), 1024, ((0, 0, 2),))
+    assert (saved.recipe.size, saved.recipe.batch, saved.recipe.batches) == (
+        (9, 3),
+        1024,
+        ((0, 0, 2),),
+    )
     assert saved.reached.tolist() == [[0, 0]]
     assert saved.film.tallies.shape == (2, 3, 9)
     assert saved.film.tallies["low"].any()

@@ -18,7 +18,7 @@ from helpers.long_renders import (
     render,
     with_room_for,
 )
-from helpers.systems import needs_a_file_size_limit, needs_permissions
+from platforms.marks import needs_a_file_size_limit, needs_permissions
 
 import gtlab as gt
 from gtlab.cli import main
