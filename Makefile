@@ -36,6 +36,7 @@ format: $(VENV)/developing
 verify-ci: sanitize
 	tools/system_packages.sh verify $(PYTHON)
 	$(BIN)/python $(PYTEST) -m slow
+	$(MAKE) test-arm TESTS="tests/truth/test_right_answers.py -k 'known_answer and auto'"
 
 verify: engines $(VENV)/blender
 	$(BIN)/pip install --quiet 'pyluxcore==2.11.*' || echo "No pyluxcore here: its tests will skip."

@@ -65,6 +65,13 @@ def find_embree() -> tuple[Path, int]:
 class Build(build_ext):
     """Compiles in parallel, with one object of the kernels for each instruction set."""
 
+    def run(self) -> None:
+        # Python would load a module that was built for its own version in place of the new one.
+        for folder in [self.build_lib, *(["."] if self.inplace else [])]:
+            for module in Path(folder, "gtlab").glob(f"_*{sysconfig.get_config_var('EXT_SUFFIX')}"):
+                module.unlink()
+        super().run()
+
     def build_extension(self, extension: Extension) -> None:
         root, version = find_embree()
         flags = [*FLAGS, "-Icsrc", f"-DGTLAB_EMBREE={version}"]

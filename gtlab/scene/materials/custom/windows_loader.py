@@ -1,9 +1,10 @@
 """What Windows knows of the DLLs that it has loaded.
 
-The layout of a DLL's exports is from Microsoft's "PE Format", under "The .edata Section".
+The offsets are those of the Portable Executable format, for 64-bit code.
 """
 
 import ctypes
+import mmap
 import os
 import shutil
 import struct
@@ -18,6 +19,7 @@ assert sys.platform == "win32"
 
 _FROM_ADDRESS, _UNCHANGED_REFCOUNT = 4, 2
 _LONGEST_PATH = 32768
+_SIGNATURE = 0x3C  # Holds the offset of the signature, which the headers follow.
 _PREFIX = "gtlab-brdf-"
 _KERNEL = ctypes.WinDLL("kernel32")
 
@@ -32,30 +34,38 @@ def find(address: int) -> tuple[Path, str, bool] | None:
     _KERNEL.GetModuleHandleExW(flags, pointer, ctypes.byref(module))
     if not module.value or not (symbol := _export_name(module.value, address)):
         return None
-    loaded_as, mapped = (ctypes.create_unicode_buffer(_LONGEST_PATH) for _ in range(2))
-    _KERNEL.GetModuleFileNameW(module, loaded_as, _LONGEST_PATH)
-    path = Path(loaded_as.value)
-    this_process = wintypes.HANDLE(-1)
-    _KERNEL.K32GetMappedFileNameW(this_process, module, mapped, _LONGEST_PATH)
-    is_running = False
-    with suppress(OSError):
-        is_running = path.samefile(rf"\\?\GLOBALROOT{mapped.value}")
-    return path, symbol, is_running
+    name = ctypes.create_unicode_buffer(_LONGEST_PATH)
+    _KERNEL.GetModuleFileNameW(module, name, _LONGEST_PATH)
+    path = Path(name.value)
+    try:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_COPY) as view:
+            start = ctypes.addressof(ctypes.c_char.from_buffer(view))
+            return path, symbol, _identity(start) == _identity(module.value)
+    except (OSError, ValueError):  # It is gone, or empty.
+        return None
+
+
+def _identity(base: int) -> tuple[str, tuple[int, ...]]:
+    """The present name of the DLL that is mapped at `base`, and the time stamp of its build."""
+    name, this_process = ctypes.create_unicode_buffer(_LONGEST_PATH), wintypes.HANDLE(-1)
+    _KERNEL.K32GetMappedFileNameW(this_process, ctypes.c_void_p(base), name, _LONGEST_PATH)
+    return name.value.casefold(), _read(base + _read(base + _SIGNATURE)[0] + 8)
+
+
+def _read(address: int, count: int = 1, code: str = "I") -> tuple[int, ...]:
+    layout = f"<{count}{code}"
+    return struct.unpack(layout, ctypes.string_at(address, struct.calcsize(layout)))
 
 
 def _export_name(base: int, address: int) -> str | None:
-    def read(offset: int, count: int = 1, code: str = "I") -> tuple[int, ...]:
-        layout = f"<{count}{code}"
-        return struct.unpack(layout, ctypes.string_at(base + offset, struct.calcsize(layout)))
-
-    (signature,) = read(0x3C)
-    (directory,) = read(signature + 24 + 112)  # Past the COFF header, and into the optional one.
+    # Past the signature and the COFF header, and 112 bytes into the optional header.
+    (directory,) = _read(base + _read(base + _SIGNATURE)[0] + 24 + 112)
     if not directory:
         return None
-    count, functions, names, ordinals = read(directory + 24, 4)
-    for name, ordinal in zip(read(names, count), read(ordinals, count, "H"), strict=True):
-        if base + read(functions + 4 * ordinal)[0] == address:
-            return ctypes.string_at(base + name).decode()
+    count, functions, names, ordinals = _read(base + directory + 24, 4)
+    for index, ordinal in enumerate(_read(base + ordinals, count, "H")):
+        if base + _read(base + functions + 4 * ordinal)[0] == address:
+            return ctypes.string_at(base + _read(base + names + 4 * index)[0]).decode()
     return None
 
 
