@@ -28,7 +28,7 @@ def turned_terrain():
     turn *= np.sign(np.diag(turn))
     shapes = [
         mesh.replace(vertices=mesh.vertices @ turn),
-        gt.Sphere((0, 0.4, 0), 0.3, material=gt.Conductor(0.9, roughness=0.3)),
+        gt.Sphere((0, 0.4, 0), 0.3, material=gt.Conductor(0.9, alpha=0.1)),
     ]
     sky = gt.Environment(np.random.default_rng(0).random((8, 16, 3)) ** 2)
     sun = gt.Sun(turn @ (1, 1, 0), np.exp(turn[0] @ turn[0] + 0.3), angle=5)

@@ -20,7 +20,8 @@ static void forget_device(void) {
 
 static RTCDevice shared_device(void) {
     RTCDevice first = process_device;
-    RTCDevice fresh = first ? NULL : rtcNewDevice(NULL);
+    /* An Embree without oneTBB would pin its threads, to the same cores in every process. */
+    RTCDevice fresh = first ? NULL : rtcNewDevice("set_affinity=0");
     if (!fresh) return first;
     if (atomic_compare_exchange_strong(&process_device, &first, fresh)) {
 #ifndef _WIN32
