@@ -29,6 +29,9 @@ def as_path(path: object) -> Path:
 
 def _mode_to_keep(target: Path) -> int | None:
     """The permissions of the file that is to be replaced, if there is one and it may be."""
+    # With a colon, Windows would write a hidden stream of another file.
+    if os.name == "nt" and (refused := set(target.name) & set('<>:"|?*')):
+        raise OSError(f"a name on Windows may not hold {min(refused)}")
     try:
         mode = target.stat().st_mode
     except FileNotFoundError:

@@ -31,11 +31,14 @@ class Files(argparse.Action):
     """A list of files. The shells of Windows leave * and ? for each program to expand."""
 
     def __call__(self, _: object, args: argparse.Namespace, words: Any, __: object = None) -> None:
-        if os.name == "nt":
-            patterns = [word.replace("[", "[[]") for word in words]
-            found = [sorted(glob.glob(pattern)) for pattern in patterns]  # noqa: PTH207
-            words = [p for word, paths in zip(words, found, strict=True) for p in paths or [word]]
-        setattr(args, self.dest, words)
+        setattr(args, self.dest, [path for word in words for path in self._expanded(word)])
+
+    def _expanded(self, word: str) -> list[str]:
+        if os.name != "nt" or not {"*", "?"} & set(os.path.splitdrive(word)[1]):
+            return [word]
+        if found := sorted(glob.glob(word.replace("[", "[[]"))):  # noqa: PTH207
+            return found
+        raise argparse.ArgumentError(self, f"no file matches {word}")
 
 
 def size(text: str) -> tuple[int, int]:

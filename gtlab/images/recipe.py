@@ -218,10 +218,14 @@ class Recipe:
                 "their integral: the scene has surfaces that touch, or glass in glass or fog, which"
                 " gtlab 0.1.0 rendered by other rules. Render it afresh"
             ]
+
+        def shown(recipe: Recipe, name: str) -> str:
+            width = 80 if name in ("part", "layers", "quantity", "filter") else 16
+            return recipe.scene[:12] if name == "scene" else repr(getattr(recipe, name))[:width]
+
         return [
-            f"{name} {getattr(self, name)!r:.{width}} against {getattr(other, name)!r:.{width}}"
+            f"{name} {shown(self, name)} against {shown(other, name)}"
             for name in self.__dataclass_fields__
-            for width in [80 if name in ("part", "layers", "quantity", "filter") else 16]
             if name not in _NOT_SETTINGS and getattr(self, name) != getattr(other, name)
         ]
 

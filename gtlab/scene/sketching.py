@@ -18,7 +18,7 @@ from gtlab.scene.value import Value, canonical
 
 # The rounding that one number may have, as a share of the largest in its vector or array.
 _DOUBLE_ROUNDING, _SINGLE_ROUNDING = 1e-13, 2e-7
-_DERIVED_SINGLES = ("normals", "tangents")
+_DERIVED_SINGLES = ("normals", "tangents", "colors")
 
 
 def sketch(scene: Value) -> Sketch:

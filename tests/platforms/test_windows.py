@@ -56,6 +56,24 @@ def test_commands_expand_wildcards():
     assert_same(gt.Estimate.load("all.exr"), render())
 
 
+def test_a_wildcard_that_matches_nothing_is_named(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["merge", "none*.exr", "-o", "all.exr"])
+    assert "no file matches none*.exr" in capsys.readouterr().err
+
+
+def test_a_name_with_a_colon_is_refused_before_the_render(capsys):
+    assert main([*RENDER, f"--spp={2**40}", "-o", "truth 12:30.exr"]) == 2
+    assert "may not hold :" in capsys.readouterr().err
+
+
+def test_a_program_is_found_in_its_own_folder_and_its_crash_is_named():
+    Path("engine").mkdir()
+    Path("engine/run.bat").write_text("@exit -1073741819")
+    with pytest.raises(gt.RenderError, match="status 0xC0000005"):
+        gt.Program(r".\run.bat {output}", cwd="engine").frame((2, 2), 1, 0)
+
+
 def test_a_command_line_keeps_its_backslashes():
     program = gt.Program(r'"C:\my engine\new.exe" --scene=..\scenes\a.glb \\share\b {output}')
     assert program.arguments[:3] == (

@@ -14,7 +14,7 @@ from gtlab.scene.value import Value
 def with_a_mesh():
     (mesh,) = (scene := terrain(300)).shapes
     normals = np.random.default_rng(0).normal((0, 9, 0), size=mesh.vertices.shape)
-    return scene.replace(shapes=[mesh.replace(normals=normals)])
+    return scene.replace(shapes=[mesh.replace(normals=normals, colors=np.cos(normals) ** 2)])
 
 
 SCENES = [gt.scenes.cornell_box(), gt.scenes.room(), gt.scenes.course(5), with_a_mesh()]
@@ -64,7 +64,7 @@ def rounded_otherwise(scene):
         return (array + steps * np.spacing(array) * (array != 0)).astype(array.dtype)
 
     for path in list(floats_in(scene)):
-        if path[-1] not in ("uvs", "colors", "image"):
+        if path[-1] not in ("uvs", "image"):
             scene = changed(scene, path, nudge)
     return scene
 

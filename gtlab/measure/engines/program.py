@@ -3,11 +3,14 @@
 import os
 import re
 import shlex
+import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any
@@ -30,6 +33,21 @@ def _split(command: str) -> list[str]:
     if os.name == "nt":  # There a backslash separates folders.
         lexer.escape = ""
     return list(lexer)
+
+
+def _shown(status: int) -> str:
+    """Windows' codes for a crash, such as 0xC0000005, are known in hexadecimal."""
+    return f"0x{status:X}" if status >= 1 << 31 else str(status)
+
+
+def _kill_with_children(process: "subprocess.Popen[bytes]") -> None:
+    """The program may be a script that has started the engine."""
+    with suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/f", "/t", "/pid", str(process.pid)], capture_output=True)
+        else:
+            os.killpg(process.pid, signal.SIGKILL)
+    process.kill()
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,7 +119,11 @@ class Program:
                     last = ""
                     for line in lines:
                         last = line.strip() or last
-                    what = f"ended with status {status}" if status else "wrote nothing at {output}"
+                    what = (
+                        f"ended with status {_shown(status)}"
+                        if status
+                        else "wrote nothing at {output}"
+                    )
                     raise RenderError(f"{label} {what}" + (f": {last[:200]!r}" if last else ""))
                 own = own_seconds(label, lines)
             try:
@@ -112,22 +134,32 @@ class Program:
 
     def _run(self, label: str, words: list[str], log: Path) -> tuple[int, float]:
         cwd = None if self.cwd is None else as_path(self.cwd)
+        if os.name == "nt" and cwd and (cwd / words[0]).is_file():  # Windows does not look there.
+            words = [str((cwd / words[0]).absolute()), *words[1:]]
         with log.open("wb") as printed:
             start = time.perf_counter()
             try:
                 process = subprocess.Popen(
-                    words, stdin=subprocess.DEVNULL, stdout=printed, stderr=printed, cwd=cwd
+                    words,
+                    stdin=subprocess.DEVNULL,
+                    stdout=printed,
+                    stderr=printed,
+                    cwd=cwd,
+                    start_new_session=self.timeout is not None,
                 )
             except OSError as error:
                 raise FileError(f"{label} cannot start: {error}") from None
         # `wait(timeout)` polls, which would add up to 50 ms to the time.
-        alarm = threading.Timer(self.timeout or threading.TIMEOUT_MAX, process.kill)
+        alarm = threading.Timer(
+            self.timeout or threading.TIMEOUT_MAX, _kill_with_children, [process]
+        )
         try:
             alarm.start()
             status, seconds = process.wait(), time.perf_counter() - start
         finally:
             alarm.cancel()
-            process.kill()
+            if process.poll() is None:
+                _kill_with_children(process)
             process.wait()
         if status and self.timeout and seconds >= self.timeout:
             raise RenderError(f"{label} ran past its timeout of {self.timeout:g} s")

@@ -133,14 +133,17 @@ def sweep(
     )
     tasks = _plan(named, spp, make_task, has_scene=scene is not None)
     remarks = [*(scene.notes if scene else ()), *(recipe.notes if recipe else ())]
-    if scene and recipe and not recipe.is_of(scene.digest, scene.sketch):
+    scene_digest = scene.digest if scene else ""
+    if scene and recipe and recipe.is_of(scene.digest, scene.sketch):
+        scene_digest = recipe.scene  # The same on every machine that has this truth.
+    elif scene and recipe:
         remarks.append("The truth was rendered from another scene than the techniques were given.")
     if marked.any():
         remarks.append(f"All errors leave out the truth's unconverged {marks.describe(marked)}.")
     if executor is not None:
         remarks.append("Cells ran side by side on an executor, which may have changed their times.")
     setup = {
-        "scene": scene.digest if scene else "",
+        "scene": scene_digest,
         "truth": digest(source.mean, *(() if stderr is None else (stderr,))),
         "seeds": digest(np.bytes_(repr(chosen))),
         "settings": digest(

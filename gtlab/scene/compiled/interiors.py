@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from gtlab.errors import SceneError
 from gtlab.scene.compiled.bodies import Bodies
 from gtlab.scene.compiled.grids import grid_fields
 from gtlab.scene.compiled.tables import Buffers, C, Row
@@ -14,11 +15,16 @@ def medium_row(medium: Medium | None, units: Units, buffers: Buffers) -> Row:
     if medium is None or medium.is_clear:
         return {}
     phase = medium.phase
+    if max(*medium.sigma_a, *medium.sigma_s) * units.length > FAR:
+        raise SceneError(
+            f"{medium.label}: its mean free path is under {1 / FAR:g} of the scene's extent, which"
+            f" is about {units.length:.0e}. Narrow its bounds, or shrink the largest shape"
+        )
     low, high = ([-FAR] * 3, [FAR] * 3) if medium.bounds is None else units.points(medium.bounds)
     row: Row = {
         "present": 1,
-        "absorption": np.minimum(np.multiply(medium.sigma_a, units.length), FAR),
-        "scattering": np.minimum(np.multiply(medium.sigma_s, units.length), FAR),
+        "absorption": np.multiply(medium.sigma_a, units.length),
+        "scattering": np.multiply(medium.sigma_s, units.length),
         "low": low,
         "high": high,
     }

@@ -43,8 +43,6 @@ def compiled_c(folder, name, expression, before=""):
         f" for (int c = 0; c < 3; c++) rgb[c] = {expression}; }}"
     )
     library = source.with_suffix(LIBRARY)
-    if library.exists():  # Windows does not overwrite one that is loaded.
-        library.rename(library.with_suffix(".old"))
     subprocess.run([*COMPILER, "-shared", "-O2", source, "-o", library], check=True)
     return ctypes.CDLL(str(library)).brdf
 
@@ -177,8 +175,11 @@ def test_a_callback_s_digest_covers_the_parameters_that_it_is_given():
     assert capping(64) == capping(64) != capping(256)
 
 
-def test_a_rebuilt_library_has_one_image_for_each_digest(tmp_path):
+@pytest.mark.parametrize("moved_aside", [True] if WINDOWS else [True, False])
+def test_a_rebuilt_library_has_one_image_for_each_digest(tmp_path, moved_aside):
     old = under_a_sky(compiled_c(tmp_path, "same", "p[0] > 5 ? 0.1f : 0"))
+    if moved_aside:  # Windows does not overwrite a DLL that is loaded.
+        (tmp_path / f"same{LIBRARY}").rename(tmp_path / "same.old")
     new = under_a_sky(compiled_c(tmp_path, "same", "p[0] > 5 ? 0.2f : 0"))
     assert old.digest != new.digest
     for scene, value in ((old, 0.1), (new, 0.2)):

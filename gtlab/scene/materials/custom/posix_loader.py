@@ -24,7 +24,11 @@ def find(address: int) -> tuple[Path, str, bool] | None:
     if not found or info.address != address:
         return None
     mapped = _mapped_file(address)
-    path = Path(os.fsdecode(mapped.removesuffix(b" (deleted)") or info.file))
+    loaded_as = Path(os.fsdecode(info.file))
+    now = Path(os.fsdecode(mapped.removesuffix(b" (deleted)") or info.file))
+    # The loaded file may have been moved aside. A relative name is from an earlier current folder.
+    named = loaded_as if loaded_as.is_absolute() else now.with_name(loaded_as.name)
+    path = named.resolve() if named.is_file() else now
     return path, info.symbol.decode(), os.fsencode(path) == mapped
 
 
