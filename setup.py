@@ -22,6 +22,8 @@ KERNELS = "csrc/kernels/kernels.c"
 IS_X86 = sysconfig.get_platform().endswith(("x86_64", "amd64"))
 # One wheel serves Python 3.10 and all later ones, but for the free-threaded builds.
 STABLE_ABI = not sysconfig.get_config_var("Py_GIL_DISABLED")
+# The headers of 3.12 and later make modules that an older Python may not run.
+OLDEST_PYTHON = "cp310" if sys.version_info < (3, 12) else f"cp3{sys.version_info.minor}"
 
 # csrc/kernels/dispatch.c tests the processor for the same features.
 AVX2 = ["-mavx2", "-mfma", "-mbmi", "-mbmi2", "-mpopcnt"]
@@ -137,8 +139,7 @@ class WindowsBuild(Build):
     def carry(self, root: Path, embree: str, package: Path) -> Path:
         """Copy Embree into the package, where Python looks for DLLs. Returns its import library.
 
-        It gets a name of its own. Windows shares DLLs by name, and Mitsuba has an Embree that lacks
-        shapes which gtlab needs.
+        It gets a name of its own. Windows shares DLLs by name, and Mitsuba has an embree3.dll too.
         """
         shutil.copy(root / "bin" / f"{embree}.dll", package / "gtlab_embree.dll")
         content = (package / "gtlab_embree.dll").read_bytes()
@@ -183,5 +184,5 @@ setup(
         extension("_mesh_files", "formats", "python/mesh_files"),
     ],
     cmdclass={"build_ext": WindowsBuild if sys.platform == "win32" else Build},
-    options={"bdist_wheel": {"py_limited_api": "cp310"}} if STABLE_ABI else {},
+    options={"bdist_wheel": {"py_limited_api": OLDEST_PYTHON}} if STABLE_ABI else {},
 )

@@ -19,13 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments."""
     parser.epilog = "Exits with 0 for a match, 1 for biased or inconclusive, and 2 for an error."
     add = parser.add_argument
-    add(
-        "candidates",
-        nargs="+",
-        action=options.Files,
-        metavar="CANDIDATE",
-        help="an image, or independent frames",
-    )
+    options.add_candidates(parser)
     add("truth", metavar="TRUTH", help=f"a reference image, {options.SCENE_HELP}")
     add("--baseline", action="append", metavar="FILE", help="an earlier image; repeat for frames")
     add(

@@ -13,13 +13,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     """Add the arguments."""
     parser.epilog = "Exits with 0 if nothing differs, 1 otherwise, and 2 for an error."
     add = parser.add_argument
-    add(
-        "candidates",
-        nargs="+",
-        action=options.Files,
-        metavar="CANDIDATE",
-        help="an image, or independent frames",
-    )
+    options.add_candidates(parser)
     add("scene", metavar="SCENE", help=options.SCENE_HELP)
     add("--by", choices=WAYS, help="fit only a factor on each such part; default: try every cause")
     add("--spp", type=int, help="samples a pixel of each render; default: 8 to 256, by its size")

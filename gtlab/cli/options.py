@@ -49,6 +49,12 @@ def size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def add_candidates(parser: argparse.ArgumentParser) -> None:
+    """Add the images that are to be judged."""
+    about = "an image, or independent frames"
+    parser.add_argument("candidates", nargs="+", action=Files, metavar="CANDIDATE", help=about)
+
+
 def add_picture_options(parser: argparse.ArgumentParser) -> None:
     """Add the options for a picture of a reference."""
     parser.add_argument("--png", metavar="FILE.png", help="also write a picture")
