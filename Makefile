@@ -25,7 +25,7 @@ lint: $(VENV)/developing
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	$(BIN)/mypy
-	$(BIN)/mypy --platform win32
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(BIN)/python tools/tidy.py
 
 format: $(VENV)/developing
@@ -36,7 +36,9 @@ format: $(VENV)/developing
 verify-ci: sanitize
 	tools/system_packages.sh verify $(PYTHON)
 	$(BIN)/python $(PYTEST) -m slow
+ifeq ($(shell uname -m; grep -sx ID=debian /etc/os-release),x86_64 ID=debian)
 	$(MAKE) test-arm TESTS="tests/truth/test_right_answers.py -k 'known_answer and auto'"
+endif
 
 verify: engines $(VENV)/blender
 	$(BIN)/pip install --quiet 'pyluxcore==2.11.*' || echo "No pyluxcore here: its tests will skip."
