@@ -16,6 +16,7 @@ static bool can_run(unsigned extended, unsigned registers) {
     unsigned a = 0, b = 0, c = 0, d = 0;
     if (!__get_cpuid(1, &a, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_FMA | bit_POPCNT))
         return false;
+    /* NOLINTNEXTLINE(portability-no-assembler): its intrinsic needs a compiler flag. */
     __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
     return has_all(a, registers) && __get_cpuid_count(7, 0, &a, &b, &c, &d) &&
            has_all(b, bit_AVX2 | bit_BMI | bit_BMI2 | extended);
