@@ -17,6 +17,8 @@ from platforms.marks import needs_fork
 import gtlab as gt
 from gtlab.truth.scheduling import scheduler
 
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+
 linux = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
 
@@ -87,6 +89,9 @@ def test_child_processes_render_after_their_parent_has(method):
 
 def growth(rounds, hoard):
     """The resident bytes, open files, threads and objects that builds and renders add."""
+    # glibc keeps freed memory atop each thread's heap, where malloc_trim does not reach.
+    for option, size in ((M_TRIM_THRESHOLD, 0), (M_MMAP_THRESHOLD, 128 << 10)):
+        getattr(ctypes.CDLL(None), "mallopt", max)(option, size)
 
     def held():
         gc.collect()
