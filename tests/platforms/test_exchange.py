@@ -22,7 +22,7 @@ HERE = f"{platform.system()}-{platform.machine()}"
 
 
 def turned_terrain():
-    """Its numbers come from sines and matrix products, which each platform rounds in its way."""
+    """Its numbers come from sines and matrix products, which platforms may round differently."""
     (mesh,) = terrain(40).shapes
     turn = np.linalg.qr(np.eye(3) + 0.1 * np.sin(np.arange(9.0)).reshape(3, 3))[0]
     turn *= np.sign(np.diag(turn))
