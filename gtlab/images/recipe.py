@@ -30,7 +30,7 @@ _NOT_SETTINGS = (
 
 
 class Sketch(NamedTuple):
-    """Tells a scene from all others, and unlike its digest, does not depend on rounding.
+    """Identifies a scene to within rounding, where its digest changes with any last digit.
 
     It has a digest of all that must be equal. For the other numbers, of 64 and of 32 bits, it has a
     weighted sum and how far rounding may move that.
